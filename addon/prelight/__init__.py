@@ -1,0 +1,1 @@
+"""Prelight, a light baker for Blender."""

@@ -1,0 +1,1 @@
+"""Plain data and the C core. Nothing here imports `bpy`."""

@@ -1,0 +1,55 @@
+"""How far a bake has come, and the way to stop it. One thread works; any thread may watch or cancel."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from .errors import Cancelled, PrelightError
+
+
+class Progress:
+    def __init__(self) -> None:
+        self.stage_name = ""
+        self.seconds: dict[str, float] = {}  # by stage
+        self._signals = np.zeros(2, np.int32)  # pl_signals: cancel, millionths of the stage done
+        self._span = (0.0, 0.0)
+
+    @property
+    def fraction(self) -> float:
+        start, end = self._span
+        return start + (end - start) * int(self._signals[1]) / 1e6
+
+    def cancel(self) -> None:
+        self._signals[0] = 1
+
+    def check(self) -> None:
+        if self._signals[0]:
+            raise Cancelled("Stopped. The last bake stands.")
+
+    @contextmanager
+    def stage(self, name: str, until: float) -> Iterator[None]:
+        """A stage that carries the whole bake's progress on to `until`, 0 to 1."""
+        self.check()
+        self._signals[1] = 0
+        self.stage_name, self._span = name, (self._span[1], max(until, self._span[1]))
+        start = time.perf_counter()
+        yield
+        self._signals[1] = 1_000_000
+        self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
+
+    def call(self, function: Callable[..., Any], arrays: dict[str, Any], threads: int, *more: Any) -> Any:
+        """Runs a function of the C core, which reports its progress here and heeds `cancel`."""
+        try:
+            return function({**arrays, "signals": self._signals}, threads, *more)
+        except InterruptedError:
+            self.check()
+            raise
+        except MemoryError as error:
+            raise PrelightError(
+                f"Out of memory ({error}). Use a larger texel size or a smaller page size."
+            ) from error
+        except (ValueError, OSError) as error:
+            raise PrelightError(f"Cannot bake: {error}.") from error

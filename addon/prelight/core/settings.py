@@ -1,0 +1,74 @@
+"""Every bake setting, declared once: the panel, the Python API and the command line come from here."""
+
+import math
+import numbers
+import os
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from .errors import PrelightError
+
+MAX_THREADS = 1024
+
+
+@dataclass(frozen=True)
+class About:
+    """How a setting is shown and checked."""
+
+    label: str
+    help: str
+    low: float = 0
+    high: float = 0
+    choices: tuple[str, ...] = ()
+    is_length: bool = False
+
+
+def setting(default: Any, label: str, help: str, **limits: Any) -> Any:
+    return field(default=default, metadata={"about": About(label, help, **limits)})
+
+
+@dataclass(frozen=True)
+class Settings:
+    quality: str = setting(
+        "default", "Quality", "More time for less error", choices=("draft", "default", "final")
+    )
+    texel_size: float = setting(
+        0.0,
+        "Texel Size",
+        "Width of one texel in the world; 0 picks a size that suits the scene",
+        high=1e6,
+        is_length=True,
+    )
+    page_size: int = setting(2048, "Page Size", "Largest width of a lightmap, in texels", low=16, high=8192)
+    fit_pages: int = setting(
+        0, "Fit in Pages", "Pick the texel size that fills this many pages; 0 is off", high=256
+    )
+    bounces: int = setting(4, "Bounces", "Reflections of the light; 0 is direct light only", high=32)
+    keep_uvs: bool = setting(False, "Keep UVs", "Take the UV layer Lightmap as the finished layout of page 0")
+    lock_layout: bool = setting(False, "Lock Layout", "Reuse the last bake's layout, so that bakes can swap")
+    threads: int = setting(0, "Threads", "Threads to bake with; 0 uses every core", high=MAX_THREADS)
+    embree_library: str = setting("", "Embree Library", "An Embree 4 library to use in place of Blender's")
+
+    def __post_init__(self) -> None:
+        for declared in fields(self):
+            _check(declared.name, getattr(self, declared.name), declared.default, declared.metadata["about"])
+
+    @property
+    def thread_count(self) -> int:
+        return self.threads or min(os.cpu_count() or 1, MAX_THREADS)
+
+
+def _check(name: str, value: Any, default: Any, about: About) -> None:
+    if about.choices:
+        valid, wanted = value in about.choices, f"one of {', '.join(about.choices)}"
+    elif isinstance(default, bool):
+        valid, wanted = value in (True, False), "true or false"
+    elif isinstance(default, str):
+        valid, wanted = isinstance(value, str), "text"
+    else:
+        whole = isinstance(default, int)
+        is_number = isinstance(value, numbers.Integral if whole else numbers.Real)
+        valid = is_number and math.isfinite(value) and about.low <= value <= about.high
+        wanted = f"a {'whole ' * whole}number from {about.low:.0f} to {about.high:.0f}"
+    if not valid:
+        raise PrelightError(f"The setting {name} must be {wanted}, not {value!r}.")

@@ -1,0 +1,20 @@
+/* The extension module. Each binding file brings its own table of functions. */
+#include "python/call.h"
+
+extern PyMethodDef pl_atlas_methods[];
+extern PyMethodDef pl_solver_methods[];
+
+static int add_functions(PyObject *module)
+{
+    if (PyModule_AddFunctions(module, pl_atlas_methods) != 0)
+        return -1;
+    return PyModule_AddFunctions(module, pl_solver_methods);
+}
+
+static PyModuleDef_Slot slots[] = {{Py_mod_exec, (void *)add_functions}, {0, NULL}};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_slots = slots};
+
+PyMODINIT_FUNC PyInit__native(void)
+{
+    return PyModuleDef_Init(&definition);
+}

@@ -1,0 +1,3 @@
+#include "python/call.h"
+
+PyMethodDef pl_solver_methods[] = {{NULL, NULL, 0, NULL}};
