@@ -1,0 +1,7 @@
+"""Blender to arrays: the scene as the final render sees it, as a plain Snapshot."""
+
+from . import properties
+from .properties import read_settings, set_role
+from .scene import read_scene
+
+__all__ = ["properties", "read_scene", "read_settings", "set_role"]

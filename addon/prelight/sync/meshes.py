@@ -1,0 +1,119 @@
+"""One evaluated mesh as arrays, in bulk reads."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.snapshot import OWN_UVS_KEY, UV_LAYER, Floats, Mesh, digest
+
+# Squares of coordinates beyond this overflow a float.
+FARTHEST = 1e15
+
+
+@dataclass(eq=False)
+class Shape:
+    """A mesh, and what its materials may need of it."""
+
+    mesh: Mesh
+    broken_vertices: int
+    named_uvs: dict[str, Floats | None] = field(default_factory=dict)
+    stand_in: bpy.types.Mesh | None = None  # a scratch copy, for Cycles to evaluate materials on
+
+    def uvs(self, layer: str) -> Floats | None:
+        """The layer of that name, or the one that is active for rendering if the name is empty."""
+        return self.named_uvs[layer] if layer else self.mesh.texture_uvs
+
+
+def column(items: Any, name: str, dtype: type, width: int = 1) -> NDArray[Any]:
+    """One property of every item. `dtype` must be Blender's own, or it converts value by value."""
+    values: NDArray[Any] = np.empty(len(items) * width, dtype)
+    items.foreach_get(name, values)
+    return values.reshape(-1, width) if width > 1 else values
+
+
+def _layer(mesh: bpy.types.Mesh, name: str) -> Floats | None:
+    layer = mesh.attributes.get(name)
+    if layer is None or layer.domain != "CORNER" or layer.data_type != "FLOAT2":
+        return None
+    return column(layer.data, "vector", np.float32, 2)
+
+
+def _finite(values: Floats) -> Floats:
+    return values if np.isfinite(values).all() else np.nan_to_num(values, nan=0, posinf=0, neginf=0)
+
+
+def texture_uvs(mesh: bpy.types.Mesh, name: str, corners: NDArray[np.uint32]) -> Floats | None:
+    uvs = _layer(mesh, name)
+    return None if uvs is None else _finite(uvs).take(corners, axis=0)
+
+
+def _lightmap(mesh: bpy.types.Mesh, authored: bpy.types.Mesh | None, is_plain: bool) -> tuple[Any, bool]:
+    """The layer Lightmap, and whether the artist made it."""
+    uvs = _layer(mesh, UV_LAYER)
+    if uvs is None or authored is None:
+        return uvs, False
+    as_authored = uvs if is_plain else _layer(authored, UV_LAYER)
+    if as_authored is None:
+        return uvs, False
+    if OWN_UVS_KEY in authored and authored[OWN_UVS_KEY] == digest(as_authored):
+        # What a modifier makes of an earlier bake's layer is not a layout.
+        return (uvs if is_plain else None), False
+    return uvs, True
+
+
+def _render_layer(mesh: bpy.types.Mesh, lightmap_is_hand_made: bool) -> str:
+    layers = [layer for layer in mesh.uv_layers if lightmap_is_hand_made or layer.name != UV_LAYER]
+    return next((str(layer.name) for layer in layers if layer.active_render), "")
+
+
+def read_shape(mesh: bpy.types.Mesh, name: str, authored: bpy.types.Mesh | None, is_plain: bool) -> Shape:
+    """`authored` is the artist's mesh that this one comes from; `is_plain` says that they are the same."""
+    attributes = mesh.attributes
+    positions = column(attributes["position"].data, "vector", np.float32, 3)
+    corners = column(mesh.loop_triangles, "loops", np.uint32, 3)
+    triangles = column(attributes[".corner_vert"].data, "value", np.int32).view(np.uint32).take(corners)
+    faces = column(mesh.loop_triangle_polygons, "value", np.int32).view(np.uint32)
+    normals = _finite(column(mesh.corner_normals, "vector", np.float32, 3)).take(corners, axis=0)
+
+    slots = np.zeros(len(faces), np.uint32)
+    indices = attributes.get("material_index")
+    if indices is not None and indices.domain == "FACE" and indices.data_type == "INT":
+        slots = np.maximum(column(indices.data, "value", np.int32), 0).view(np.uint32).take(faces)
+
+    broken = 0
+    if not np.abs(positions).max() < FARTHEST:
+        is_broken = ~(np.abs(positions) < FARTHEST).all(axis=1)
+        broken = int(is_broken.sum())
+        positions[is_broken] = 0 if is_broken.all() else positions[is_broken.argmin()]
+        collapsed = is_broken[triangles].any(axis=1)
+        triangles[collapsed] = triangles[collapsed, :1]
+
+    lightmap, is_hand_made = _lightmap(mesh, authored, is_plain)
+    is_local = is_plain and authored is not None and not (authored.library or authored.override_library)
+    return Shape(
+        Mesh(
+            name=name,
+            positions=positions,
+            triangles=triangles,
+            corners=corners,
+            faces=faces,
+            normals=normals,
+            slots=slots,
+            texture_uvs=texture_uvs(mesh, _render_layer(mesh, is_hand_made), corners),
+            lightmap_uvs=None if lightmap is None else lightmap.take(corners, axis=0),
+            lightmap_is_hand_made=is_hand_made,
+            datablock=name if is_local else None,
+        ),
+        broken,
+    )
+
+
+def content_key(mesh: Mesh, more: Iterable[NDArray[Any] | None] = ()) -> tuple[object, ...]:
+    """Equal for meshes that would bake alike."""
+    hand_made = mesh.lightmap_uvs if mesh.lightmap_is_hand_made else None
+    arrays = (mesh.positions, mesh.triangles, mesh.faces, mesh.normals, mesh.slots, mesh.texture_uvs)
+    return tuple(None if array is None else digest(array) for array in (*arrays, hand_made, *more))

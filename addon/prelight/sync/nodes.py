@@ -1,0 +1,289 @@
+"""Follows a shader socket to what feeds it: a constant, a plain image, or a graph that is left to Cycles.
+
+Only what importers put between an image and a shader is read here: a channel, a factor and a cut-off.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import bpy
+import numpy as np
+from mathutils import Euler, Matrix
+
+from ..core.snapshot import Rgb
+
+Ray = Literal["diffuse", "shadow"]
+Groups = tuple[bpy.types.Node, ...]  # the group nodes that lead to a socket, outermost first
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
+ALPHA = 3
+IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Plug:
+    """A socket, inside the groups that lead to it."""
+
+    socket: bpy.types.NodeSocket
+    groups: Groups = ()
+
+    def input(self, key: str | int) -> "Plug":
+        """An input of the same node."""
+        return Plug(self.socket.node.inputs[key], self.groups)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Where an image lies on a mesh: a UV layer, then the two rows of an affine map."""
+
+    layer: str = ""  # empty for the layer that is active for rendering
+    image_from_uv: tuple[float, ...] = IDENTITY
+
+
+@dataclass(frozen=True)
+class Picture:
+    """gain * texel + offset, where the texel is first cut to 0 or 1 if there is a cut-off."""
+
+    image: bpy.types.Image
+    frame: Frame
+    is_smooth: bool
+    repeats: bool
+    is_unpremultiplied: bool  # Cycles divides colour by alpha only where the node's Alpha is used
+    channel: int | None = None  # None is RGB
+    is_grey: bool = False
+    cutoff: float | None = None
+    gain: Rgb = (1.0, 1.0, 1.0)
+    offset: Rgb = (0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Whatever reaches an input socket, as one kind of ray sees it."""
+
+    plug: Plug
+    ray: Ray
+
+
+Input = Rgb | Picture | Graph
+
+
+def rgb(value: Any) -> Rgb:
+    """A number, colour or vector as three finite numbers."""
+    three = (value,) * 3 if isinstance(value, int | float) else (*value[:3], 0.0)
+    r, g, b = (float(part) if abs(part) < 1e30 else 0.0 for part in three[:3])
+    return r, g, b
+
+
+def node_tree(owner: bpy.types.ID) -> Any:
+    """The tree that Cycles uses for a material, world or lamp, or None."""
+    return owner.node_tree if bpy.app.version >= (5, 0) or owner.use_nodes else None
+
+
+def surface(owner: bpy.types.ID) -> Plug | None:
+    output = node_tree(owner).get_output_node("CYCLES")
+    return Plug(output.inputs["Surface"]) if output else None
+
+
+def _same_socket(sockets: Any, like: bpy.types.NodeSocket) -> Any:
+    return next((socket for socket in sockets if socket.identifier == like.identifier), None)
+
+
+def feeder(socket: bpy.types.NodeSocket) -> Any:
+    """The output that is linked to an input, or None."""
+    links = socket.links if socket.is_linked else ()
+    return next((link.from_socket for link in links if link.is_valid and not link.is_muted), None)
+
+
+def _through(output: bpy.types.NodeSocket, groups: Groups) -> Plug | None:
+    """The input that a node merely hands on to `output`; the output itself if the node does real work."""
+    node = output.node
+    if node.mute:
+        inner = next((link.from_socket for link in node.internal_links if link.to_socket == output), None)
+        return Plug(inner, groups) if inner and inner.is_linked else None
+    if node.type == "REROUTE":
+        return Plug(node.inputs[0], groups)
+    if node.type == "GROUP_INPUT":
+        outer = _same_socket(groups[-1].inputs, output) if groups else None
+        return outer and Plug(outer, groups[:-1])
+    if node.type == "GROUP" or isinstance(node, bpy.types.ShaderNodeCustomGroup):
+        nodes = node.node_tree.nodes if node.node_tree else ()
+        end = next((n for n in nodes if n.type == "GROUP_OUTPUT" and n.is_active_output), None)
+        inner = end and _same_socket(end.inputs, output)
+        return inner and Plug(inner, (*groups, node))
+    return Plug(output, groups)
+
+
+def _trail(plug: Plug) -> list[Plug]:
+    trail = [plug]
+    while not trail[-1].socket.is_output and (output := feeder(trail[-1].socket)):
+        step = _through(output, trail[-1].groups)
+        if step is None:
+            break
+        trail.append(step)
+    return trail
+
+
+def source(plug: Plug) -> Plug:
+    """Past reroutes, muted nodes and groups: the output that does the work, or else an open input."""
+    return _trail(plug)[-1]
+
+
+def upstream(plug: Plug) -> list[Plug]:
+    """Every working output that an input depends on."""
+    found: dict[Plug, None] = {}
+    waiting = [plug]
+    while waiting:
+        end = source(waiting.pop())
+        if end.socket.is_output and end not in found:
+            found[end] = None
+            waiting += [Plug(socket, end.groups) for socket in end.socket.node.inputs if socket.enabled]
+    return list(found)
+
+
+def light_path(output: str, ray: Ray) -> float:
+    """A Light Path output for the rays of a bake, which has no camera."""
+    ones = {"Ray Length", "Ray Depth", "Diffuse Depth"}
+    ones |= {"Is Shadow Ray"} if ray == "shadow" else {"Is Diffuse Ray", "Is Reflection Ray"}
+    return float(output in ones)
+
+
+def read_input(plug: Plug, ray: Ray = "diffuse") -> Input:
+    trail = _trail(plug)
+    value = _read_end(trail[-1], ray)
+    if value is not None and any(step.socket.type == "VALUE" for step in trail):
+        is_vector = trail[-1].socket.type == "VECTOR"
+        value = None if is_vector else _grey(value)
+    return Graph(plug, ray) if value is None else value
+
+
+def _grey(value: Rgb | Picture) -> Rgb | Picture | None:
+    if isinstance(value, tuple):
+        return value if len(set(value)) == 1 else rgb(float(LUMINANCE @ value))
+    if len(set(value.gain)) > 1 or len(set(value.offset)) > 1:
+        return None
+    return replace(value, is_grey=True) if value.channel is None else value
+
+
+def _read_end(end: Plug, ray: Ray) -> Rgb | Picture | None:
+    socket, node = end.socket, end.socket.node
+    if not socket.is_output or node.type in ("RGB", "VALUE"):
+        value = getattr(socket, "default_value", None)
+        return None if value is None or isinstance(value, str | bpy.types.ID) else rgb(value)
+    if node.type == "LIGHT_PATH":
+        return rgb(light_path(socket.name, ray))
+    if node.type == "TEX_IMAGE":
+        return _picture(end)
+    if node.type == "SEPARATE_COLOR" and node.mode == "RGB":
+        return _channel(read_input(end.input(0), ray), list(node.outputs).index(socket))
+    if node.type == "MATH" and not node.use_clamp:
+        return _math(node.operation, read_input(end.input(0), ray), read_input(end.input(1), ray))
+    if (node.type == "MIX_RGB" and not node.use_clamp) or (
+        node.type == "MIX" and node.data_type == "RGBA" and not node.clamp_result
+    ):
+        factor, a, b = (read_input(Plug(s, end.groups), ray) for s in node.inputs if s.enabled)
+        return _math("MULTIPLY", a, b) if node.blend_type == "MULTIPLY" and factor == rgb(1) else None
+    return None
+
+
+def _channel(colour: Input, index: int) -> Picture | None:
+    if not isinstance(colour, Picture) or colour.channel is not None or colour.is_grey:
+        return None
+    return replace(colour, channel=index, gain=rgb(colour.gain[index]), offset=rgb(colour.offset[index]))
+
+
+def _math(operation: str, a: Input, b: Input) -> Rgb | Picture | None:
+    def scaled(value: Rgb | Picture, gain: Rgb, offset: Rgb = (0, 0, 0)) -> Rgb | Picture:
+        if isinstance(value, tuple):
+            return rgb(np.multiply(value, gain) + offset)
+        return replace(
+            value,
+            gain=rgb(np.multiply(value.gain, gain)),
+            offset=rgb(np.multiply(value.offset, gain) + offset),
+        )
+
+    if isinstance(a, Graph) or isinstance(b, Graph):
+        return None
+    if operation == "MULTIPLY" and isinstance(b, tuple):
+        return scaled(a, b)
+    if operation == "MULTIPLY" and isinstance(a, tuple):
+        return scaled(b, a)
+    if operation == "SUBTRACT" and isinstance(a, tuple):
+        return scaled(b, rgb(-1), a)
+    is_test = operation in ("LESS_THAN", "GREATER_THAN", "ROUND")
+    if is_test and isinstance(a, Picture) and isinstance(b, tuple) and a.cutoff is None and a.gain[0] > 0:
+        limit = 0.5 if operation == "ROUND" else b[0]
+        above = replace(a, cutoff=(limit - a.offset[0]) / a.gain[0], gain=rgb(1), offset=rgb(0))
+        return scaled(above, rgb(-1), rgb(1)) if operation == "LESS_THAN" else above
+    return None
+
+
+def is_plain_image(image: bpy.types.Image) -> bool:
+    """Whether `image.pixels` is scene linear or sRGB, and is what the render shows."""
+    space = image.colorspace_settings
+    is_rec709 = bpy.app.version < (5, 0) or bpy.data.colorspace.working_space == "Linear Rec.709"
+    is_known = space.is_data or (is_rec709 and space.name in ("sRGB", "Linear Rec.709"))
+    return image.source in ("FILE", "GENERATED") and bool(is_known)
+
+
+def _picture(end: Plug) -> Picture | None:
+    node = end.socket.node
+    frame = image_frame(end)
+    if frame is None or node.image is None or not is_plain_image(node.image):
+        return None
+    return Picture(
+        node.image,
+        frame,
+        is_smooth=node.interpolation != "Closest",
+        repeats=node.extension == "REPEAT",
+        is_unpremultiplied=node.outputs["Alpha"].is_linked,
+        channel=ALPHA if end.socket.name == "Alpha" else None,
+    )
+
+
+def image_frame(end: Plug) -> Frame | None:
+    """Where an Image Texture node lies, if that is on UVs."""
+    matrix, start = coordinates(end)
+    node = start.socket.node
+    if matrix is None or end.socket.node.projection != "FLAT":
+        return None
+    if not start.socket.is_output:
+        layer = "" if node == end.socket.node else None
+    else:
+        layer = uv_layer(start)
+    return None if layer is None else Frame(layer, tuple(matrix[:2, [0, 1, 3]].ravel().tolist()))
+
+
+def uv_layer(output: Plug) -> str | None:
+    """The name of the UV layer that an output gives, if it gives one."""
+    node = output.socket.node
+    if node.type == "UVMAP" and not node.from_instancer:
+        return str(node.uv_map)
+    return "" if node.type == "TEX_COORD" and output.socket.name == "UV" and not node.from_instancer else None
+
+
+def coordinates(texture: Plug) -> tuple[Any, Plug]:
+    """A texture node's constant Mapping nodes as one matrix, and what feeds them.
+
+    The matrix is None where the node carries a mapping of its own.
+    """
+    own = texture.socket.node.texture_mapping
+    is_moved = any(own.translation) or any(own.rotation) or tuple(own.scale) != (1, 1, 1)
+    is_swizzled = (own.mapping_x, own.mapping_y, own.mapping_z) != ("X", "Y", "Z")
+    matrix, end = np.identity(4), source(texture.input("Vector"))
+    while end.socket.is_output and end.socket.node.type == "MAPPING":
+        step = _mapping(end)
+        if step is None:
+            break
+        matrix, end = matrix @ step, source(end.input("Vector"))
+    return (None if is_moved or is_swizzled else matrix), end
+
+
+def _mapping(end: Plug) -> Any:
+    node = end.socket.node
+    location, rotation, scale = (read_input(end.input(index)) for index in (1, 2, 3))
+    if not (isinstance(location, tuple) and isinstance(rotation, tuple) and isinstance(scale, tuple)):
+        return None
+    shift = None if node.vector_type == "VECTOR" else location
+    matrix = np.array(Matrix.LocRotScale(shift, Euler(rotation), scale))
+    if node.vector_type == "TEXTURE":
+        return np.linalg.inv(matrix) if all(scale) else None
+    return None if node.vector_type == "NORMAL" else matrix

@@ -1,0 +1,120 @@
+"""What the artist sets, kept in the .blend as `prelight` on scenes, objects, collections and lamps."""
+
+from collections.abc import Iterable
+from dataclasses import Field, fields
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+
+from ..core.errors import PrelightError
+from ..core.settings import Settings
+
+# Blender saves an item's position, so these lists may only grow at the end.
+ROLES = (
+    ("inherit", "Inherit", "Take the role of the collection or instancer; Lightmap if none has one"),
+    ("lightmap", "Lightmap", "Bake the light into a lightmap"),
+    ("vertex", "Vertex", "Bake the light into the vertices"),
+    ("probe_lit", "Probe Lit", "Light it from the probes, like something that moves"),
+    ("shadow_only", "Shadow Only", "Cast shadows and bounce light, but store none"),
+    ("ignored", "Ignored", "Leave it out of the bake; it is still exported"),
+)
+SIDES = (
+    ("front", "Front", "Take the light on the side that the normals point to"),
+    ("back", "Back", "Take the light on the other side, as for a room whose walls face outward"),
+    ("both", "Both", "Take the mean of the two sides, as for leaves and cloth"),
+)
+LAMP_MODES = (
+    ("full", "Full", "Bake the lamp's direct light and its bounces"),
+    ("bounce_only", "Bounce Only", "Bake only the bounces, for a lamp that the game draws live"),
+    ("off", "Off", "Leave the lamp out of the bake"),
+)
+
+
+def _setting_property(declared: Field[Any]) -> Any:
+    about, default = declared.metadata["about"], declared.default
+    shown = {"name": about.label, "description": about.help, "default": default, "options": set()}
+    if about.choices:
+        return EnumProperty(items=[(choice, choice.title(), "") for choice in about.choices], **shown)
+    if isinstance(default, bool):
+        return BoolProperty(**shown)
+    if isinstance(default, str):
+        return StringProperty(**shown)
+    if isinstance(default, int):
+        return IntProperty(min=int(about.low), max=int(about.high), **shown)
+    unit = "LENGTH" if about.is_length else "NONE"
+    return FloatProperty(min=about.low, max=about.high, unit=unit, precision=3, **shown)
+
+
+def _choice(label: str, tooltip: str, items: tuple[tuple[str, str, str], ...]) -> Any:
+    return EnumProperty(name=label, description=tooltip, items=items, options=set())
+
+
+def _group(owner: str, **properties: Any) -> tuple[str, Any]:
+    return owner, type(f"Prelight{owner}", (bpy.types.PropertyGroup,), {"__annotations__": properties})
+
+
+_ROLE = _choice("Role", "What the bake does with it", ROLES)
+_TEXEL_SCALE = FloatProperty(
+    name="Texel Scale",
+    description="2 gives twice the texels along each axis; the scales of an object and its collections multiply",
+    default=1.0,
+    min=1 / 256,
+    max=256,
+    soft_min=1 / 8,
+    soft_max=8,
+    options=set(),
+)
+_GROUPS = (
+    _group("Scene", **{declared.name: _setting_property(declared) for declared in fields(Settings)}),
+    _group("Object", role=_ROLE, side=_choice("Side", "Which side is lit", SIDES), texel_scale=_TEXEL_SCALE),
+    _group("Collection", role=_ROLE, texel_scale=_TEXEL_SCALE),
+    _group("Light", mode=_choice("Bake", "How much of the lamp's light is baked", LAMP_MODES)),
+)
+
+
+def register() -> None:
+    for owner, group in _GROUPS:
+        if not group.is_registered:
+            bpy.utils.register_class(group)
+            getattr(bpy.types, owner).prelight = PointerProperty(type=group, name="Prelight")
+
+
+def unregister() -> None:
+    for owner, group in _GROUPS:
+        if group.is_registered:
+            del getattr(bpy.types, owner).prelight
+            bpy.utils.unregister_class(group)
+
+
+def read_settings(scene: bpy.types.Scene, **overrides: Any) -> Settings:
+    """The scene's settings, except where an override is given and is not None."""
+    register()
+    values = {declared.name: getattr(scene.prelight, declared.name) for declared in fields(Settings)}
+    for name, value in overrides.items():
+        if name not in values:
+            raise PrelightError(f"There is no setting {name}. The settings are {', '.join(values)}.")
+        if value is not None:
+            values[name] = value
+    return Settings(**values)
+
+
+def set_role(objects: Any, role: str) -> None:
+    """Gives a role to an object or a collection, or to each of many. "inherit" takes it away."""
+    register()
+    names = [name for name, _, _ in ROLES]
+    if role not in names:
+        raise PrelightError(f"There is no role {role!r}. The roles are {', '.join(names)}.")
+    is_many = isinstance(objects, Iterable) and not isinstance(objects, str | bpy.types.ID)
+    targets = list(objects) if is_many else [objects]
+    for target in targets:
+        if not isinstance(target, bpy.types.Object | bpy.types.Collection):
+            raise PrelightError(f"Only objects and collections have a role, not {target!r}.")
+        if not target.is_editable:
+            raise PrelightError(
+                f'"{target.name}" is linked from a library, so a role would not be saved. '
+                "Set it on the collection or the instancer that holds it."
+            )
+    for target in targets:
+        target.prelight.role = role
+        target.update_tag()

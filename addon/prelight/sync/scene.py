@@ -1,0 +1,111 @@
+"""The stages of reading a scene."""
+
+from dataclasses import replace
+
+import bpy
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.errors import Problem
+from ..core.settings import Settings
+from ..core.snapshot import Copy, Snapshot
+from . import properties
+from .materials import dress
+from .meshes import FARTHEST
+from .objects import Stage, Walk, fit_slots, unique_names
+from .roles import group_levels
+from .scratch import Scratch, with_render_depsgraph
+from .shading import Shadings
+from .worlds import read_world
+
+Doubles = NDArray[np.float64]
+
+
+def read_scene(scene: bpy.types.Scene, settings: Settings) -> Snapshot:
+    """The scene as its final render sees it. Call it on the main thread; the file is left as it was."""
+    properties.register()
+    with Scratch() as scratch:
+        stage = with_render_depsgraph(scene, Walk(scene, Shadings(), scratch))
+        _put_in_order(stage)
+        fit_slots(stage)
+        meshes, materials, outfits = dress(stage)
+        sky = read_world(scene.world)
+    lamps = [lamp for lamp, _ in stage.lamps]
+    names = unique_names([lamp.name for lamp in lamps])
+    centres, radii = _bounds(stage)
+    return Snapshot(
+        meshes=tuple(meshes),
+        copies=_copies(stage, outfits, centres),
+        materials=tuple(materials),
+        lamps=tuple(replace(lamp, name=name) for lamp, name in zip(lamps, names, strict=True)),
+        sky=sky,
+        origin=_origin(stage, centres, radii),
+        problems=tuple(dict.fromkeys(stage.problems)),
+    )
+
+
+def _put_in_order(stage: Stage) -> None:
+    """Sorts by name, since Blender's order depends on the file's history, and drops what has no place."""
+    is_finite = (np.abs(stage.matrices) < FARTHEST).all(axis=(1, 2))
+    axes = np.where(is_finite[:, None, None], stage.matrices[:, :3, :3], 0)
+    # One flat axis leaves a surface. Any two of the three axes span an area.
+    has_area = np.abs(np.cross(axes, np.roll(axes, 1, axis=2), axis=1)).max(axis=(1, 2), initial=0) > 1e-24
+    for index in np.flatnonzero(~has_area):
+        prop = stage.props[index]
+        # Scaling instances to nothing is how scatter tools thin them out.
+        if not (is_finite[index] and prop.settings["is_instance"]):
+            fault = "Its scale is zero" if is_finite[index] else "Its transform is not finite"
+            cause, remedy = f"{fault}, so it is left out.", "Clear its transform, or delete it."
+            stage.problems.append(Problem(prop.source.name_full, cause, remedy))
+    order = sorted(np.flatnonzero(has_area).tolist(), key=lambda index: stage.props[index].name)
+    stage.props = [stage.props[index] for index in order]
+    stage.random_ids = [stage.random_ids[index] for index in order]
+    stage.matrices = stage.matrices[order]
+    stage.lamps.sort(key=lambda pair: pair[0].name)
+
+
+def _bounds(stage: Stage) -> tuple[Doubles, Doubles]:
+    """The centre and the radius of each placement in the world."""
+    boxes = {}
+    for shape in {prop.shape for prop in stage.props}:
+        # A thousand vertices place a shape well enough.
+        sample = shape.mesh.positions[:: 1 + len(shape.mesh.positions) // 1000]
+        boxes[shape] = (*sample.min(axis=0).tolist(), *sample.max(axis=0).tolist())
+    low, high = np.array([boxes[prop.shape] for prop in stage.props]).reshape(-1, 2, 3).swapaxes(0, 1)
+    axes = stage.matrices[:, :3, :3]
+    centres = np.einsum("nij,nj->ni", axes, (low + high) / 2) + stage.matrices[:, :3, 3]
+    return centres, np.linalg.norm(np.einsum("nij,nj->ni", np.abs(axes), (high - low) / 2), axis=1)
+
+
+def _origin(stage: Stage, centres: Doubles, radii: Doubles) -> Doubles:
+    """A point amid most of the scene's detail. A median, so that a stray prop cannot drag it away."""
+    detail = [len(prop.shape.mesh.faces) * (prop.settings["role"] != "ignored") for prop in stage.props]
+    weights = radii * np.sqrt(detail)
+    if not weights.any():
+        return np.zeros(3)
+
+    def median(values: Doubles) -> float:
+        order = values.argsort()
+        running = weights[order].cumsum()
+        return float(values[order[running.searchsorted(running[-1] / 2)]])
+
+    middle = np.array([median(axis) for axis in centres.T])
+    # On a grid as coarse as the scene is wide, it stays put when a prop moves, and is 0 for most scenes.
+    step = 2 ** np.ceil(np.log2(2 * median(np.linalg.norm(centres - middle, axis=1) + radii)))
+    origin: Doubles = np.round(middle / step) * step + 0.0
+    return origin
+
+
+def _copies(stage: Stage, outfits: list[tuple[int, tuple[int, ...]]], centres: Doubles) -> tuple[Copy, ...]:
+    names = unique_names([prop.name for prop in stage.props])
+    levels = group_levels([prop.level for prop in stage.props], centres)
+    for prop in set(stage.props):
+        prop.settings["lit_by"] = stage.light_links.bits(prop.member, prop.source)
+        prop.settings["shadows"] = stage.shadow_links.bits(prop.member, prop.source)
+    copies = []
+    for index, (prop, matrix) in enumerate(zip(stage.props, stage.matrices, strict=True)):
+        (mesh, materials), (group, level) = outfits[index], levels.get(index, (0, 0))
+        copies.append(
+            Copy(names[index], mesh, matrix, materials, lod_group=group, lod_level=level, **prop.settings)
+        )
+    return tuple(copies)

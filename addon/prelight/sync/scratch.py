@@ -1,0 +1,104 @@
+"""Datablocks and renders that leave no trace in the artist's file."""
+
+from collections.abc import Callable
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+import bpy
+
+from ..core.errors import PrelightError
+
+NAME = ".Prelight scratch"
+T = TypeVar("T")
+
+
+class Scratch:
+    """Owns temporary datablocks, and removes them when its `with` block ends."""
+
+    def __init__(self) -> None:
+        self._owned: list[bpy.types.ID] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
+        bpy.data.batch_remove(self._owned)
+
+    def own(self, datablock: bpy.types.ID) -> Any:
+        self._owned.append(datablock)
+        return datablock
+
+    def object(self, data: bpy.types.ID, scene: bpy.types.Scene | None = None) -> Any:
+        made = self.own(bpy.data.objects.new(f"{NAME} {len(self._owned)}", data))
+        if scene:
+            scene.collection.objects.link(made)
+        return made
+
+    def camera(self) -> Any:
+        return self.object(self.own(bpy.data.cameras.new(NAME)))
+
+    def render(self, scene: bpy.types.Scene, **options: Any) -> None:
+        """Runs the scene's engine and nothing else: no compositor, sequencer or Freestyle script."""
+        render = scene.render
+        render.use_compositing = render.use_sequencer = render.use_freestyle = False
+        render.use_border = render.use_multiview = render.use_persistent_data = False
+        render.use_motion_blur = render.use_stamp = render.use_lock_interface = False
+        render.resolution_percentage = 100
+        had_result = any(image.type == "RENDER_RESULT" for image in bpy.data.images)
+        try:
+            bpy.ops.render.render(scene=scene.name, **options)
+        except RuntimeError as error:
+            raise PrelightError(f"Blender could not evaluate the scene: {str(error).strip()}") from error
+        finally:
+            if not had_result:
+                self._owned += [image for image in bpy.data.images if image.type == "RENDER_RESULT"]
+
+
+def rendered_layer(scene: bpy.types.Scene) -> Any:
+    """The view layer that the artist is working in, or else the first that renders."""
+    if bpy.context.scene == scene and bpy.context.view_layer.use:
+        return bpy.context.view_layer
+    return next((layer for layer in scene.view_layers if layer.use), scene.view_layers[0])
+
+
+def with_render_depsgraph(scene: bpy.types.Scene, read: Callable[[bpy.types.Depsgraph], T]) -> T:
+    """Calls `read` with the final render's dependency graph, which lives only as long as that call.
+
+    Only a render engine is given that graph. Ours renders a shallow copy of the scene, so the artist's
+    engine, camera and last render stay as they are.
+    """
+    results: list[T] = []
+    errors: list[BaseException] = []
+
+    class Reader(bpy.types.RenderEngine):  # type: ignore[misc]
+        bl_idname = "PRELIGHT_READER"
+        bl_label = "Prelight Reader"
+        bl_use_shading_nodes_custom = False
+
+        def update(self, data: bpy.types.BlendData, depsgraph: bpy.types.Depsgraph) -> None:
+            try:
+                results.append(read(depsgraph))
+            except BaseException as error:  # Blender would print it and carry on.
+                errors.append(error)
+
+        def render(self, depsgraph: bpy.types.Depsgraph) -> None:
+            pass
+
+    bpy.utils.register_class(Reader)
+    try:
+        with Scratch() as scratch:
+            stand_in = scratch.own(scene.copy())
+            stand_in.render.engine = Reader.bl_idname
+            stand_in.render.resolution_x = stand_in.render.resolution_y = 4
+            stand_in.camera = stand_in.camera or scratch.camera()
+            wanted = rendered_layer(scene).name
+            for layer in stand_in.view_layers:
+                layer.use = layer.name == wanted
+            scratch.render(stand_in)
+    finally:
+        bpy.utils.unregister_class(Reader)
+    if errors:
+        raise errors.pop()
+    if not results:
+        raise PrelightError("Blender is busy with another render. Bake when that has finished.")
+    return results[0]
