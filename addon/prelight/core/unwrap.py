@@ -1,27 +1,32 @@
-"""Snapshot -> layout: a chart for each face, packed on shelves."""
+"""Snapshot -> layout. docs/layout.md describes the method."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .errors import PrelightError
+from .batch import Batch, Doubles, Flags, gather
+from .charts import Charts, MeshCharts, join_charts, unwrap
+from .density import Demand, demand_of, share_out
+from .errors import PrelightError, Problem
 from .finished_uvs import take_finished_uvs
+from .hand_made import HandMade, drop_wasteful, inspect
 from .layout import Layout, MeshLayout, Placement
+from .packing import Packing, pack, pack_in_budget
 from .progress import Progress
 from .settings import Settings
-from .snapshot import Mesh, Snapshot
+from .snapshot import Floats, Snapshot
 
-Array = NDArray[Any]
+LIKELY_FILL = 0.93
+NOTICEABLE_DENSITY_SHARE = 0.5
 
 
 def lay_out(
     snapshot: Snapshot,
     settings: Settings,
     progress: Progress,
-    sealed: Sequence[NDArray[np.bool_] | None] | None = None,
+    sealed: Sequence[Flags | None] | None = None,
 ) -> Layout:
+    """`sealed` has, for each mesh, None or a flag for each triangle that is sealed away in every copy."""
     lightmapped = [
         index
         for index, copy in enumerate(snapshot.copies)
@@ -31,57 +36,74 @@ def lay_out(
         raise PrelightError("Nothing to bake: no visible surface has the role Lightmap.")
     if settings.keep_uvs:
         return take_finished_uvs(snapshot, lightmapped, settings.page_size)
-    copies = [snapshot.copies[index] for index in lightmapped]
-    flat = {c.mesh: _flatten(snapshot.meshes[c.mesh], c.world_from_object * c.texel_scale) for c in copies}
-    area = sum(float(flat[copy.mesh][2].prod(axis=1).sum()) for copy in copies)
-    texel_size = settings.texel_size or (area / 2e5) ** 0.5 or 1.0
-    page = settings.page_size
+
+    batch = gather(snapshot, lightmapped)
+    hand_made = inspect(batch, settings.page_size, settings.thread_count, progress)
+    fresh: dict[int, MeshCharts] = {}
+    # Whether hand-made UVs are worth keeping hangs on the texel size, which hangs on the charts.
+    while True:
+        missing = np.setdiff1d(np.arange(len(batch.meshes)), [*fresh, *hand_made.charts])
+        fresh |= unwrap(batch, missing, sealed, settings.thread_count, progress)
+        charts = join_charts(batch, fresh | hand_made.charts)
+        demand, texel_size = _choose_density(demand_of(batch, charts, hand_made.least_densities), settings)
+        hand_made = drop_wasteful(batch, hand_made, texel_size)
+        if len(fresh) + len(hand_made.charts) == len(batch.meshes):
+            break
+    packing = (pack_in_budget if settings.fit_pages else pack)(demand, texel_size, settings, progress)
+    return _layout_of(snapshot, batch, charts, hand_made, packing)
+
+
+def _choose_density(demand: Demand, settings: Settings) -> tuple[Demand, float]:
+    if settings.fit_pages:
+        return share_out(demand, LIKELY_FILL * settings.fit_pages * settings.page_size**2)
+    return (demand, settings.texel_size) if settings.texel_size else share_out(demand, None)
+
+
+def _layout_of(
+    snapshot: Snapshot, batch: Batch, charts: Charts, hand_made: HandMade, packing: Packing
+) -> Layout:
     meshes: list[MeshLayout | None] = [None] * len(snapshot.meshes)
-    part_sizes = {}
-    for mesh, (uvs, faces, extents) in flat.items():
-        progress.check()
-        spans = np.clip(np.ceil(extents / texel_size), 1, page - 1)
-        parts, corners, sizes = _shelve(spans + 1, page)
-        texels = corners[faces, None] + 0.51 + uvs * (spans[faces, None] - 0.02)
-        uvs = (texels / sizes[parts[faces], None]).astype(np.float32)
-        meshes[mesh], part_sizes[mesh] = MeshLayout(uvs, parts[faces].astype(np.uint32)), sizes
-    sizes = np.concatenate([part_sizes[copy.mesh] for copy in copies])
-    pages, corners, page_sizes = _shelve(sizes, page)
-    page_sizes = np.minimum(np.ceil(page_sizes / 4) * 4, page)
-    scales, offsets = ((each / page_sizes[pages]).tolist() for each in (sizes, corners))
-    placed = map(Placement, pages.tolist(), map(tuple, scales), map(tuple, offsets))
+    rows = packing.placements.copy()
+    starts = charts.triangle_starts.tolist()
+    row_starts = np.cumsum([0, *np.repeat(packing.part_counts, batch.copy_counts).tolist()]).tolist()
+    for mesh, index in enumerate(batch.mesh_indices.tolist()):
+        uvs, parts = (each[starts[mesh] : starts[mesh + 1]] for each in (packing.uvs, packing.parts))
+        meshes[index] = MeshLayout(uvs, parts)
+        if mesh in hand_made.charts and (own := batch.meshes[mesh].lightmap_uvs) is not None:
+            begin, end = (row_starts[copy] for copy in batch.copy_starts[mesh : mesh + 2])
+            _aim_at_own_uvs(rows[begin:end], own, uvs)
+            meshes[index] = MeshLayout(own, parts, is_kept=True)
+
+    placed = [Placement(int(page), (sx, sy), (x, y)) for page, sx, sy, x, y in rows.tolist()]
     placements: list[tuple[Placement, ...]] = [()] * len(snapshot.copies)
-    for index, copy in zip(lightmapped, copies, strict=True):
-        placements[index] = tuple(next(placed) for _ in part_sizes[copy.mesh])
-    return Layout(
-        tuple(meshes), tuple(placements), tuple((int(w), int(h)) for w, h in page_sizes), texel_size
+    for copy, index in enumerate(batch.copy_indices.tolist()):
+        placements[index] = tuple(placed[row_starts[copy] : row_starts[copy + 1]])
+    page_sizes = tuple((width, height) for width, height in packing.page_sizes.tolist())
+    problems = hand_made.problems + _coarse_faces(batch, charts, packing)
+    return Layout(tuple(meshes), tuple(placements), page_sizes, packing.texel_size, problems)
+
+
+def _aim_at_own_uvs(placements: Doubles, own: Floats, packed: Floats) -> None:
+    """Makes placements of `packed`, which are `own` scaled and moved, into placements of `own`."""
+    (low, high), (packed_low, packed_high) = (
+        np.array([uvs.min(axis=(0, 1)), uvs.max(axis=(0, 1))], np.float64) for uvs in (own, packed)
     )
+    scale = (packed_high - packed_low) / (high - low)
+    placements[:, 3:] += placements[:, 1:3] * (packed_low - low * scale)
+    placements[:, 1:3] *= scale
 
 
-def _flatten(mesh: Mesh, matrix: Array) -> tuple[Array, Array, Array]:
-    points = (mesh.positions @ matrix[:3, :3].T)[mesh.triangles]
-    _, starts, faces = np.unique(mesh.faces, return_index=True, return_inverse=True)
-    normals = np.add.reduceat(np.cross(points[:, 1] - points[:, 0], points[:, 2] - points[:, 0]), starts)
-    across = points[starts, 1] - points[starts, 0]
-    axes = np.stack([across, np.cross(normals, across)], axis=2)
-    uvs = points @ (axes / (np.linalg.norm(axes, axis=1, keepdims=True) + 1e-30))[faces]
-    uvs -= np.minimum.reduceat(uvs.min(axis=1), starts)[faces, None]
-    extents = np.maximum.reduceat(uvs.max(axis=1), starts)
-    return uvs / (extents[faces, None] + 1e-30), faces, extents
-
-
-def _shelve(sizes: Array, limit: int) -> tuple[Array, Array, Array]:
-    width = min(limit, max(sizes[:, 0].max(), 1.1 * sizes.prod(axis=1).sum() ** 0.5))
-    sheets, corners = np.zeros(len(sizes), int), np.zeros((len(sizes), 2))
-    sheet = x = y = top = 0
-    for item in np.argsort(-sizes[:, 1], kind="stable"):
-        w, h = sizes[item]
-        if x + w > width:
-            x, y = 0, top
-        if y + h > limit:
-            sheet, x, y, top = sheet + 1, 0, 0, 0
-        sheets[item], corners[item] = sheet, (x, y)
-        x, top = x + w, max(top, y + h)
-    sheet_sizes = np.zeros((sheet + 1, 2))
-    np.maximum.at(sheet_sizes, sheets, corners + sizes)
-    return sheets, corners, sheet_sizes
+def _coarse_faces(batch: Batch, charts: Charts, packing: Packing) -> tuple[Problem, ...]:
+    shares = np.ones(len(batch.meshes))
+    np.minimum.at(
+        shares, charts.records["mesh"], np.where(charts.records["is_sealed"], 1, packing.density_shares)
+    )
+    return tuple(
+        Problem(
+            batch.name_of(mesh),
+            f"It has a face, or hand-made UVs, too large for a page, so texels there are {1 / shares[mesh]:.1f} "
+            "times as wide as asked.",
+            "Subdivide large faces, or use larger pages.",
+        )
+        for mesh in np.flatnonzero(shares < NOTICEABLE_DENSITY_SHARE).tolist()
+    )
