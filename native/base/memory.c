@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { ALIGNMENT = 64, OVERHEAD = 3 * ALIGNMENT };
 
@@ -21,6 +22,14 @@ void *pl_allocate(pl_job *job, pl_arena *arena, size_t count, size_t size)
     arena->newest = block;
     char *start = (char *)(block + 1);
     return start + (ALIGNMENT - (uintptr_t)start % ALIGNMENT) % ALIGNMENT;
+}
+
+void *pl_duplicate(pl_job *job, pl_arena *arena, const void *source, size_t count, size_t size)
+{
+    void *copy = pl_allocate(job, arena, count, size);
+    if (copy && count)
+        memcpy(copy, source, count * size);
+    return copy;
 }
 
 void pl_arena_free(pl_arena *arena)

@@ -16,5 +16,8 @@ void *pl_allocate(pl_job *job, pl_arena *arena, size_t count, size_t size);
 
 #define PL_NEW(job, arena, type, count) ((type *)pl_allocate(job, arena, count, sizeof(type)))
 
+/* The same, filled from `source`. */
+void *pl_duplicate(pl_job *job, pl_arena *arena, const void *source, size_t count, size_t size);
+
 /* Frees every block. The arena can be used again. */
 void pl_arena_free(pl_arena *arena);

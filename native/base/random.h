@@ -48,3 +48,9 @@ PL_INLINE uint32_t pl_reverse_bits(uint32_t x)
     x = (x & 0x00ff00ffu) << 8 | (x >> 8 & 0x00ff00ffu);
     return x << 16 | x >> 16;
 }
+
+/* From [0, 2) to [0, 1). */
+PL_INLINE float pl_wrap(float x)
+{
+    return x < 1 ? x : x - 1;
+}

@@ -1,3 +1,237 @@
+/* The solver's stages, as core/solver.py calls them: (arrays, threads, ...). */
 #include "python/call.h"
 
-PyMethodDef pl_solver_methods[] = {{NULL, NULL, 0, NULL}};
+#include "bake/lightmap.h"
+
+#include <stdlib.h>
+
+enum { LARGEST_PAGE = 16384 };
+
+static const char *const CAPSULE = "prelight.solver";
+
+typedef struct handle {
+    pl_solver solver;
+    bool is_busy; /* guarded by the GIL */
+} handle;
+
+/* Where a page lies in the array of all pixels. Mirrored by core/records.py. */
+typedef struct page_record {
+    uint64_t first_pixel;
+    uint32_t width, height;
+} page_record;
+
+typedef struct corner_indices {
+    uint32_t of[3];
+} corner_indices;
+
+typedef struct corner_uvs {
+    vec2 of[3];
+} corner_uvs;
+
+typedef struct corner_normals {
+    vec3 of[3];
+} corner_normals;
+
+#define READ_RECORDS(call, name, type, rows) PL_READ(call, name, 'V', type, type, PL_ANY_ROWS, rows)
+
+static pl_scene_def borrow_scene(pl_call *call, const char *embree_path)
+{
+    pl_scene_def def = {.embree_path = embree_path};
+    def.positions = PL_READ(call, "positions", 'f', float, vec3, PL_ANY_ROWS, &def.vertex_count);
+    def.triangles = (const void *)PL_READ(call, "triangles", 'u', uint32_t, corner_indices, PL_ANY_ROWS,
+                                          &def.triangle_count);
+    def.normals =
+        (const void *)PL_READ(call, "normals", 'f', float, corner_normals, def.triangle_count, NULL);
+    def.uvs = (const void *)PL_READ(call, "uvs", 'f', float, corner_uvs, def.triangle_count, NULL);
+    def.triangle_slots = PL_READ(call, "triangle_slots", 'u', uint32_t, uint32_t, def.triangle_count, NULL);
+    def.slot_materials =
+        PL_READ(call, "slot_materials", 'u', uint32_t, uint32_t, PL_ANY_ROWS, &def.slot_count);
+    def.texels = PL_READ(call, "texels", 'u', uint16_t, pl_texel16, PL_ANY_ROWS, &def.texel_count);
+    def.meshes = READ_RECORDS(call, "meshes", pl_mesh, &def.mesh_count);
+    def.copies = READ_RECORDS(call, "copies", pl_copy, &def.copy_count);
+    def.views = READ_RECORDS(call, "views", pl_view, &def.view_count);
+    def.materials = READ_RECORDS(call, "materials", pl_material, &def.material_count);
+    return def;
+}
+
+static pl_panorama borrow_sky(pl_call *call, int width)
+{
+    uint32_t pixels;
+    const vec3 *radiance = PL_READ(call, "sky", 'f', float, vec3, PL_ANY_ROWS, &pixels);
+    if (width > 0 && pixels > 0 && pixels % (uint32_t)width == 0)
+        return (pl_panorama){radiance, (uint32_t)width, pixels / (uint32_t)width};
+    pl_fail(&call->job, PL_BAD_INPUT, "array sky is not whole rows of %d pixels", width);
+    return (pl_panorama){0};
+}
+
+static pl_atlas borrow_atlas(pl_call *call, const pl_solver *solver)
+{
+    uint32_t count = solver->scene.triangle_count;
+    const corner_uvs *uvs = PL_READ(call, "page_uvs", 'f', float, corner_uvs, count, NULL);
+    for (uint32_t i = 0; uvs && i < 3 * count; i++)
+        if (!(fabsf(uvs[i / 3].of[i % 3].x) + fabsf(uvs[i / 3].of[i % 3].y) < 1e9f))
+            pl_fail(&call->job, PL_BAD_INPUT, "triangle %u has a lightmap UV that is not finite", i / 3);
+    return (pl_atlas){(const void *)uvs,
+                      PL_READ(call, "triangle_pages", 'u', uint32_t, uint32_t, count, NULL)};
+}
+
+/* NULL if the job fails. */
+static const pl_image *borrow_pages(pl_call *call, pl_arena *arena, int last)
+{
+    uint32_t count;
+    uint32_t pixel_count;
+    const page_record *records = READ_RECORDS(call, "pages", page_record, &count);
+    rgba *pixels = PL_WRITE(call, "pixels", 'f', float, rgba, PL_ANY_ROWS, &pixel_count);
+    if (last < 0 || (uint32_t)last >= count || (uintptr_t)pixels % alignof(rgba))
+        pl_fail(&call->job, PL_BAD_INPUT, "there is no page %d, or the pixels are not aligned", last);
+    pl_image *pages = PL_NEW(&call->job, arena, pl_image, count);
+    for (uint32_t i = 0; i < count && pl_running(&call->job); i++) {
+        page_record page = records[i];
+        if (pl_min_u32(page.width, page.height) < 2 || pl_max_u32(page.width, page.height) > LARGEST_PAGE ||
+            page.first_pixel > pixel_count ||
+            (uint64_t)page.width * page.height > pixel_count - page.first_pixel)
+            pl_fail(&call->job, PL_BAD_INPUT, "page %u has a bad size, or reaches past the pixels", i);
+        else
+            pages[i] = (pl_image){pixels + page.first_pixel, page.width, page.height};
+    }
+    return pl_running(&call->job) ? pages : NULL;
+}
+
+static void release(handle *own)
+{
+    pl_solver_destroy(&own->solver);
+    free(own);
+}
+
+static void release_capsule(PyObject *capsule)
+{
+    release(PyCapsule_GetPointer(capsule, CAPSULE));
+}
+
+static PyObject *create_solver(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    PyObject *arrays;
+    int threads;
+    int sky_width;
+    const char *embree_path;
+    pl_solver_def def = {0};
+    if (!PyArg_ParseTuple(arguments, "OiiIs", &arrays, &threads, &sky_width, &def.quality, &embree_path))
+        return NULL;
+    handle *own = calloc(1, sizeof *own);
+    if (!own)
+        return PyErr_NoMemory();
+    pl_call call;
+    pl_call_begin(&call, arrays, threads);
+    def.scene = borrow_scene(&call, embree_path);
+    def.lamps = READ_RECORDS(&call, "lamps", pl_lamp_def, &def.lamp_count);
+    def.sky = borrow_sky(&call, sky_width);
+    if (pl_running(&call.job)) {
+        PyThreadState *python = PyEval_SaveThread();
+        pl_solver_create(&call.job, &def, &own->solver);
+        PyEval_RestoreThread(python);
+    }
+    PyObject *capsule = pl_call_end(&call) ? PyCapsule_New(own, CAPSULE, release_capsule) : NULL;
+    if (!capsule)
+        release(own);
+    return capsule;
+}
+
+/* A call of the form (arrays, threads, solver[, number]). */
+typedef struct stage {
+    pl_call call;
+    handle *own;
+    int number;
+    PyThreadState *python;
+} stage;
+
+static bool begin_stage(PyObject *arguments, stage *self)
+{
+    PyObject *arrays;
+    PyObject *capsule;
+    int threads;
+    *self = (stage){0};
+    if (!PyArg_ParseTuple(arguments, "OiO|i", &arrays, &threads, &capsule, &self->number))
+        return false;
+    self->own = PyCapsule_GetPointer(capsule, CAPSULE);
+    if (!self->own)
+        return false;
+    if (self->own->is_busy) {
+        PyErr_SetString(PyExc_ValueError, "another thread is using this solver");
+        return false;
+    }
+    self->own->is_busy = true;
+    pl_call_begin(&self->call, arrays, threads);
+    return true;
+}
+
+/* Once the arrays are borrowed: whether they all fit, and then the GIL is released. */
+static bool leave_python(stage *self)
+{
+    self->python = pl_running(&self->call.job) ? PyEval_SaveThread() : NULL;
+    return self->python != NULL;
+}
+
+static bool end_stage(stage *self)
+{
+    if (self->python)
+        PyEval_RestoreThread(self->python);
+    self->own->is_busy = false;
+    return pl_call_end(&self->call);
+}
+
+static PyObject *link_patches(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    stage self;
+    if (!begin_stage(arguments, &self))
+        return NULL;
+    pl_solver *solver = &self.own->solver;
+    pl_atlas atlas = borrow_atlas(&self.call, solver);
+    if (leave_python(&self))
+        pl_solver_link(&self.call.job, solver, atlas);
+    return end_stage(&self) ? PyLong_FromUnsignedLongLong(solver->network.rays) : NULL;
+}
+
+static PyObject *light_patches(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    stage self;
+    if (!begin_stage(arguments, &self))
+        return NULL;
+    pl_solver *solver = &self.own->solver;
+    if (leave_python(&self))
+        pl_solver_light(&self.call.job, solver, (uint32_t)self.number);
+    return end_stage(&self) ? PyLong_FromUnsignedLongLong(solver->patch_light.rays) : NULL;
+}
+
+static PyObject *bake_page(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    stage self;
+    if (!begin_stage(arguments, &self))
+        return NULL;
+    pl_arena arena = {0};
+    pl_page_report report = {0};
+    pl_atlas atlas = borrow_atlas(&self.call, &self.own->solver);
+    const pl_image *pages = borrow_pages(&self.call, &arena, self.number);
+    if (leave_python(&self))
+        pl_bake_page(&self.call.job, &self.own->solver, atlas, pages, (uint32_t)self.number, &report);
+    pl_arena_free(&arena);
+    const double *seconds = report.seconds;
+    return end_stage(&self)
+               ? Py_BuildValue("KI{sdsdsdsd}", (unsigned long long)report.rays, report.texels, "Texels",
+                               seconds[PL_STAGE_TEXELS], "Tracing", seconds[PL_STAGE_TRACE], "Denoising",
+                               seconds[PL_STAGE_DENOISE], "Seams", seconds[PL_STAGE_SEAMS])
+               : NULL;
+}
+
+PyMethodDef pl_solver_methods[] = {
+    {"create_solver", create_solver, METH_VARARGS,
+     "(arrays, threads, sky_width, quality, embree_path) -> solver"},
+    {"link_patches", link_patches, METH_VARARGS, "(arrays, threads, solver) -> rays"},
+    {"light_patches", light_patches, METH_VARARGS, "(arrays, threads, solver, bounces) -> rays"},
+    {"bake_page", bake_page, METH_VARARGS,
+     "(arrays, threads, solver, page) -> rays, texels, seconds by stage"},
+    {NULL, NULL, 0, NULL},
+};

@@ -1,0 +1,69 @@
+"""The C solver, stage by stage."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _native, records
+from .errors import PrelightError
+from .layout import Layout
+from .progress import Progress
+from .results import Light
+from .settings import Settings
+from .snapshot import Snapshot
+from .survey import Survey
+
+QUALITIES = ("draft", "default", "final")
+
+
+def _has_light(snapshot: Snapshot) -> bool:
+    used = {m for index in records.traced_copies(snapshot) for m in snapshot.copies[index].materials}
+    colours = [lamp.strength for lamp in snapshot.lamps] + [
+        snapshot.materials[m].emission.factor for m in used
+    ]
+    return bool(snapshot.sky.any() or np.any(colours))
+
+
+class Solver:
+    """Holds a snapshot in the form that rays are traced in."""
+
+    def __init__(self, snapshot: Snapshot, settings: Settings, progress: Progress) -> None:
+        if not _has_light(snapshot):
+            raise PrelightError("The scene has no light. Add a lamp, a sky or an emissive material.")
+        self._snapshot, self._settings, self._progress = snapshot, settings, progress
+        with progress.stage("Building the scene", 0.02):
+            self._handle = progress.call(
+                _native.create_solver,
+                records.scene_arrays(snapshot),
+                settings.thread_count,
+                snapshot.sky.shape[1],
+                QUALITIES.index(settings.quality),
+                settings.embree_library,
+            )
+
+    def _call(self, function: Callable[..., Any], arrays: records.Arrays, *more: int) -> Any:
+        return self._progress.call(function, arrays, self._settings.thread_count, self._handle, *more)
+
+    def survey(self) -> Survey:
+        return Survey()
+
+    def solve(self, layout: Layout) -> Light:
+        stage = self._progress.stage
+        with stage("Linking patches", 0.2):
+            atlas = records.atlas_arrays(self._snapshot, layout)
+            rays = self._call(_native.link_patches, atlas)
+        with stage("Bouncing light", 0.24):
+            rays += self._call(_native.light_patches, {}, self._settings.bounces)
+
+        arrays = atlas | records.page_arrays(layout)
+        pages, texels, seconds = [], 0, Counter[str]()
+        for page, (first, width, height) in enumerate(arrays["pages"].tolist()):
+            end = first + width * height
+            with stage("Baking texels", 0.24 + 0.73 * end / len(arrays["pixels"])):
+                page_rays, page_texels, page_seconds = self._call(_native.bake_page, arrays, page)
+            pages.append(arrays["pixels"][first:end].reshape(height, width, 4))
+            rays, texels = rays + page_rays, texels + page_texels
+            seconds.update(page_seconds)
+        return Light(tuple(pages), texels, rays, dict(seconds))

@@ -1,0 +1,89 @@
+#include "bake/solver.h"
+
+/* A copy that has no texels gets the usual patches, unless that would make more than these. */
+#define MOST_UNBAKED_PATCHES 4096.0
+
+bool pl_solver_create(pl_job *job, const pl_solver_def *def, pl_solver *solver)
+{
+    *solver = (pl_solver){0};
+    if (def->quality >= PL_QUALITIES)
+        return pl_fail(job, PL_BAD_INPUT, "there is no quality %u", def->quality);
+    solver->quality = pl_quality_of(def->quality);
+    return pl_scene_create(job, &def->scene, &solver->scene) &&
+           pl_sources_create(job, &solver->scene, def->lamps, def->lamp_count, def->sky, &solver->sources);
+}
+
+/* Sets each baked triangle's texel width, and returns the geometric mean over the texels. */
+static float measure_texels(const pl_scene *scene, pl_atlas atlas, float *widths)
+{
+    double logarithms = 0;
+    double texels = 0;
+    for (uint32_t t = 0; t < scene->triangle_count; t++) {
+        const vec2 *uvs = atlas.uvs[t];
+        float area = 0.5f * fabsf(v2_cross(v2_sub(uvs[1], uvs[0]), v2_sub(uvs[2], uvs[0])));
+        if (atlas.pages[t] == PL_NONE || !(area > 1e-6f && area < 1e9f) || scene->surfaces[t].area == 0)
+            continue;
+        widths[t] = sqrtf(scene->surfaces[t].area / area);
+        logarithms += area * logf(widths[t]);
+        texels += area;
+    }
+    return texels > 0 ? (float)exp(logarithms / texels) : 1;
+}
+
+/* Returns the usual width. */
+static float choose_patch_widths(const pl_solver *solver, pl_atlas atlas, float *widths)
+{
+    const pl_scene *scene = &solver->scene;
+    float usual = solver->quality.patch_texels * measure_texels(scene, atlas, widths);
+    for (uint32_t copy = 0; copy < scene->copy_count; copy++) {
+        uint32_t first = scene->first_triangles[copy];
+        uint32_t end = scene->first_triangles[copy + 1];
+        double area = 0;
+        for (uint32_t t = first; t < end; t++)
+            area += scene->surfaces[t].area;
+        float unbaked = pl_max(usual, (float)sqrt(area / MOST_UNBAKED_PATCHES));
+        for (uint32_t t = first; t < end; t++) {
+            const vec3 *corners = scene->corners[t];
+            pl_box bounds =
+                pl_box_grow(pl_box_grow(pl_box_grow(pl_box_empty(), corners[0]), corners[1]), corners[2]);
+            /* However thin a triangle is, or however its UVs stretch, it crosses only so many cells. */
+            float least = v3_largest(pl_box_size(bounds)) / 4096;
+            widths[t] = pl_max(widths[t] > 0 ? solver->quality.patch_texels * widths[t] : unbaked, least);
+        }
+    }
+    return usual;
+}
+
+bool pl_solver_link(pl_job *job, pl_solver *solver, pl_atlas atlas)
+{
+    solver->is_linked = solver->is_lit = false;
+    pl_arena_free(&solver->network.arena);
+    pl_arena scratch = {0};
+    float *widths = PL_NEW(job, &scratch, float, solver->scene.triangle_count);
+    if (widths) {
+        float usual = choose_patch_widths(solver, atlas, widths);
+        solver->is_linked = pl_network_build(job, &solver->scene, widths, usual, solver->quality.patch_links,
+                                             &solver->network);
+    }
+    pl_arena_free(&scratch);
+    return solver->is_linked;
+}
+
+bool pl_solver_light(pl_job *job, pl_solver *solver, uint32_t bounces)
+{
+    if (!solver->is_linked || bounces > PL_MOST_BOUNCES)
+        return pl_fail(job, PL_BAD_INPUT, "lighting needs the network, and at most %d bounces",
+                       PL_MOST_BOUNCES);
+    pl_arena_free(&solver->patch_light.arena);
+    solver->is_lit = pl_patch_light_solve(job, &solver->scene, &solver->network, &solver->sources,
+                                          &solver->quality.patch_direct, bounces, &solver->patch_light);
+    return solver->is_lit;
+}
+
+void pl_solver_destroy(pl_solver *solver)
+{
+    pl_arena_free(&solver->patch_light.arena);
+    pl_arena_free(&solver->network.arena);
+    pl_arena_free(&solver->sources.arena);
+    pl_scene_destroy(&solver->scene);
+}

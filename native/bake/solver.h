@@ -1,0 +1,32 @@
+/* What every output shares: the scene, its sources of light, the network and the light on its patches.
+ * Each stage needs the ones before it, and can be run again. One thread calls at a time. */
+#pragma once
+
+#include "atlas/texels.h"
+#include "bake/quality.h"
+
+typedef struct pl_solver {
+    pl_scene scene;
+    pl_sources sources;
+    pl_quality quality;
+    pl_network network;
+    pl_patch_light patch_light;
+    bool is_linked, is_lit;
+} pl_solver;
+
+typedef struct pl_solver_def {
+    pl_scene_def scene;
+    const pl_lamp_def *lamps;
+    uint32_t lamp_count;
+    pl_panorama sky;
+    uint32_t quality;
+} pl_solver_def;
+
+/* Copies what it needs. Destroy the solver either way. */
+bool pl_solver_create(pl_job *job, const pl_solver_def *def, pl_solver *solver);
+
+/* Builds the network, with patches that suit the atlas's texels. */
+bool pl_solver_link(pl_job *job, pl_solver *solver, pl_atlas atlas);
+
+bool pl_solver_light(pl_job *job, pl_solver *solver, uint32_t bounces);
+void pl_solver_destroy(pl_solver *solver);

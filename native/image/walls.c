@@ -1,0 +1,83 @@
+#include "image/walls.h"
+
+#include "base/parallel.h"
+
+typedef struct painting {
+    const pl_texels *texels;
+    const rgba *light;
+    const float *back_shares;
+    pl_image image;
+} painting;
+
+/* Back faces alone do not bury a texel, since a curtain has one. It must be dark as well, beside the
+ * `outside`: quite black, unless back faces or a low lid surround it. */
+static bool is_buried(const painting *self, uint32_t index, float outside)
+{
+    const pl_texel *texel = &self->texels->texels[index];
+    bool is_enclosed = self->back_shares[index] >= 0.75f || texel->headroom < 0.5f * texel->width;
+    float darkness = is_enclosed ? 0.1f : self->back_shares[index] >= 0.25f ? 0.002f : -1;
+    return rgba_brightness(self->light[index]) <= darkness * outside;
+}
+
+static bool is_in_a_room(const painting *self, uint32_t index)
+{
+    const pl_texel *texel = &self->texels->texels[index];
+    return self->back_shares[index] < 0.25f && texel->headroom > 4 * texel->width;
+}
+
+/* A buried texel would draw a dark halo, so it takes the light from outside. A bright one would leak
+ * into a far darker room, so it takes that room's. With several sides to choose from, the darkest wins. */
+static rgba light_by_wall(const painting *self, pl_tracer *tracer, uint32_t index)
+{
+    const pl_texels *texels = self->texels;
+    const pl_texel *texel = &texels->texels[index];
+    uint32_t around[9];
+    uint32_t count = 0;
+    float brightest = 0;
+    for (int32_t i = 0; i < 9; i++) {
+        uint32_t other = i == 4 ? PL_NONE : pl_texel_beside(texels, texel, i % 3 - 1, i / 3 - 1);
+        if (other != PL_NONE && texels->texels[other].is_by_wall) {
+            around[count++] = other;
+            brightest = pl_max(brightest, rgba_brightness(self->light[other]));
+        }
+    }
+    bool buried = brightest > 0 && is_buried(self, index, brightest);
+    float own = rgba_brightness(self->light[index]);
+    float darkest = INFINITY;
+    for (uint32_t i = 0; i < count; i++) {
+        float brightness = rgba_brightness(self->light[around[i]]);
+        bool may_give = buried ? !is_buried(self, around[i], brightest)
+                               : brightness < 0.02f * own && is_in_a_room(self, around[i]);
+        tracer->view = *pl_view_of(texels->scene, texel->place.triangle);
+        if (may_give && pl_wall_parts_texels(tracer, texel, &texels->texels[around[i]]))
+            darkest = pl_min(darkest, brightness);
+        else
+            around[i] = PL_NONE;
+    }
+    rgba sum = {0};
+    float givers = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (around[i] != PL_NONE && rgba_brightness(self->light[around[i]]) <= 4 * darkest) {
+            sum = rgba_add(sum, self->light[around[i]]);
+            givers++;
+        }
+    return givers > 0 ? rgba_scale(sum, 1 / givers) : self->light[index];
+}
+
+static void paint(void *context, uint32_t begin, uint32_t end, uint32_t worker)
+{
+    (void)worker;
+    const painting *self = context;
+    pl_tracer tracer = {.scene = self->texels->scene};
+    for (uint32_t i = begin; i < end; i++) {
+        rgba *pixel = &self->image.pixels[self->texels->texels[i].pixel];
+        *pixel = light_by_wall(self, &tracer, i);
+        pixel->a = 1;
+    }
+}
+
+bool pl_paint_texels(pl_job *job, const pl_texels *texels, const rgba *light, const float *back_shares,
+                     pl_image image)
+{
+    return pl_parallel_for(job, texels->count, 4096, paint, &(painting){texels, light, back_shares, image});
+}

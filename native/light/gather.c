@@ -1,0 +1,166 @@
+/* Rounds of rays, each guided by all before it. A round's weight is fixed before its rays fly, so the
+ * guide brings no bias. */
+#include "light/gather.h"
+
+#include <string.h>
+
+enum { FIRST_LOOK = 2 };
+
+/* Below this share of the scene's usual brightness, noise is judged against it and not the light. */
+#define DARK ((float)0.03f)
+
+PL_INLINE rgba lane_radiance(pl_gather *self, const pl_packet *packet, uint32_t lane, uint32_t receiver,
+                             uint32_t seed)
+{
+    const pl_patch_light *light = self->light;
+    const rgba *radiance = light->radiance[light->bounces];
+    vec3 direction = v3_lane(&packet->direction, lane);
+    float distance = packet->distance[lane];
+    if (packet->triangle[lane] == PL_NONE)
+        return distance < 0 ? (rgba){0} : radiance[pl_sky_cell(direction)];
+    pl_candidates candidates =
+        pl_patches_at(&light->network->patches, packet->triangle[lane],
+                      v3_step(v3_lane(&packet->origin, lane), direction, distance),
+                      v3_dot(v3_lane(&packet->winding, lane), direction) > 0, distance);
+    self->back_hits[receiver] += candidates.on_back;
+    if (candidates.widths >= self->effort->path.near_widths &&
+        pl_is_settled(candidates, radiance, self->trusted[receiver]))
+        return radiance[PL_FIRST_PATCH + candidates.first];
+    pl_ray ray;
+    pl_lane_to_ray(packet, lane, &ray);
+    return pl_path_radiance(self->tracer, light, &self->effort->path, &ray, self->trusted[receiver],
+                            pl_hash2(seed, receiver));
+}
+
+PL_KERNEL void gather_packet(pl_gather *self, uint32_t packet, uint32_t half, pl_stratum stratum,
+                             float weight)
+{
+    pl_guided rays;
+    uint32_t seed = pl_hash2(stratum.seed, ~stratum.index);
+    pl_guide_aim(&self->guide, pl_spots_for(self->tile, packet, half, stratum.index + (stratum.seed >> 8)),
+                 packet, stratum, &rays);
+    pl_trace_bounces(self->tracer, &rays.packet);
+    for (uint32_t lane = 0; lane < PL_LANES; lane++) {
+        uint32_t receiver = packet * PL_LANES + lane;
+        rgba radiance = rgba_mul(lane_radiance(self, &rays.packet, lane, receiver, seed),
+                                 rgba_from(v3_lane(&rays.packet.tint, lane)));
+        rgba *sum = &self->sums[half][receiver];
+        *sum = rgba_step(*sum, radiance, weight * self->guide.weights[rays.bins[lane]]);
+        pl_guide_learn(&self->guide, rays.bins[lane], rgba_brightness(radiance));
+    }
+}
+
+static float brightness_of(const pl_gather *self, uint32_t receiver)
+{
+    return 0.5f *
+           rgba_brightness(rgba_add(pl_gather_half(self, 0, receiver), pl_gather_half(self, 1, receiver)));
+}
+
+static void shoot_round(pl_gather *self, uint32_t round, uint32_t count, float weight)
+{
+    uint32_t packets = pl_packets_of(self->tile);
+    for (uint32_t index = 0; index < count; index++)
+        for (uint32_t half = 0; half < 2; half++)
+            for (uint32_t packet = 0; packet < packets; packet++)
+                if (self->live >> packet & 1)
+                    gather_packet(self, packet, half,
+                                  (pl_stratum){pl_hash2(self->tile->seed, 2 * round + half), index, count},
+                                  weight);
+    for (uint32_t packet = 0; packet < packets; packet++)
+        if (self->live >> packet & 1) {
+            self->weights[packet] += weight * (float)count;
+            self->rays[packet] += count;
+        }
+    for (uint32_t r = 0; r < packets * PL_LANES; r++)
+        self->trusted[r] = 4 * brightness_of(self, r);
+}
+
+/* Once light has bounced twice it is on every patch that it can reach, so a packet whose rays all
+ * found black is sealed away. */
+static void drop_sealed_packets(pl_gather *self)
+{
+    float black = 1e-3f * DARK * self->light->usual_brightness;
+    for (uint32_t packet = 0; packet < pl_packets_of(self->tile) && self->light->bounces >= 2; packet++) {
+        float sum = 0;
+        for (uint32_t lane = 0; lane < PL_LANES; lane++)
+            sum += brightness_of(self, packet * PL_LANES + lane);
+        bool sees_only_backs = true;
+        for (uint32_t lane = 0; lane < PL_LANES; lane++)
+            sees_only_backs = sees_only_backs && self->back_hits[packet * PL_LANES + lane];
+        if (sum <= PL_LANES * black && (sees_only_backs || self->rays[packet] > FIRST_LOOK))
+            self->live &= ~(1u << packet);
+    }
+}
+
+float pl_gather_begin(pl_gather *self, pl_tracer *tracer, const pl_patch_light *light,
+                      const pl_gather_effort *effort, const pl_tile *tile)
+{
+    memset(self, 0, sizeof *self);
+    self->tracer = tracer;
+    self->light = light;
+    self->effort = effort;
+    self->tile = tile;
+    self->live = UINT32_MAX >> (PL_TILE_PACKETS - pl_packets_of(tile));
+    pl_guide_begin(&self->guide, tile);
+    shoot_round(self, 0, FIRST_LOOK, 0.1f);
+    drop_sealed_packets(self);
+    /* A small tile needs more rays from each receiver to learn as much. */
+    uint32_t pilot =
+        (uint32_t)((float)effort->pilot_rays * pl_min(sqrtf((float)PL_TILE_SIZE / (float)tile->count), 1.5f));
+    shoot_round(self, 1, pilot, 0.25f);
+    drop_sealed_packets(self);
+    float sum = 0;
+    for (uint32_t r = 0; r < tile->count; r++)
+        sum += brightness_of(self, r);
+    return sum / (float)tile->count;
+}
+
+/* The noise of one ray as a share of the light, from how the halves differ. */
+static float noise_of_one_ray(const pl_gather *self, const pl_direct *direct)
+{
+    float tile_mean = 0;
+    float live = 0;
+    for (uint32_t r = 0; r < self->tile->count; r++)
+        if (self->live >> (r / PL_LANES) & 1) {
+            tile_mean += brightness_of(self, r);
+            live++;
+        }
+    float floor = 0.5f * tile_mean / live + DARK * self->light->usual_brightness + 1e-30f;
+    float squares = 0;
+    for (uint32_t packet = 0; packet < pl_packets_of(self->tile); packet++) {
+        float packet_mean = 0;
+        for (uint32_t lane = 0; lane < PL_LANES; lane++)
+            packet_mean += brightness_of(self, packet * PL_LANES + lane) / PL_LANES;
+        for (uint32_t r = packet * PL_LANES;
+             r < (packet + 1) * PL_LANES && r < self->tile->count && self->live >> packet & 1; r++) {
+            float difference =
+                rgba_brightness(rgba_sub(pl_gather_half(self, 0, r), pl_gather_half(self, 1, r)));
+            float level = floor + 0.5f * packet_mean + v3_brightness(pl_direct_mean(direct, r));
+            squares += 0.5f * (float)self->rays[packet] * pl_square(difference / level);
+        }
+    }
+    return sqrtf(squares / live);
+}
+
+void pl_gather_finish(pl_gather *self, const pl_direct *direct)
+{
+    const pl_gather_effort *effort = self->effort;
+    uint32_t shot = 0;
+    for (uint32_t round = 2; self->live; round++) {
+        /* For the least mean error at a given cost, rays go with the noise to the power of 2/3. */
+        float noise = noise_of_one_ray(self, direct);
+        float wanted =
+            effort->rays * cbrtf(noise * noise) * powf((float)PL_TILE_SIZE / (float)self->tile->count, 0.2f);
+        float left = pl_clamp(wanted, 0, (float)effort->most_rays) - (float)shot;
+        if (left < 0.25f * (float)shot + 2)
+            return;
+        /* Long rounds are better stratified, short ones learn sooner. */
+        float longest = 2 * (float)(shot + effort->pilot_rays);
+        uint32_t count = (uint32_t)(left > 2 * longest ? longest : left);
+        pl_guide_update(&self->guide);
+        shoot_round(self, round, count, round == 2 ? 0.7f : 1);
+        shot += count;
+        if (left <= 2 * longest)
+            return;
+    }
+}

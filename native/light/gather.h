@@ -1,0 +1,46 @@
+/* Sky and bounced light for a tile of receivers: one ray a sample, which reads a patch's light. */
+#pragma once
+
+#include "light/guide.h"
+#include "light/path.h"
+
+/* Rays are counted for each half of one receiver. */
+typedef struct pl_gather_effort {
+    uint32_t pilot_rays; /* before the guide has learnt anything */
+    float rays;          /* in all, where one ray's noise is as large as the light */
+    uint32_t most_rays;
+    pl_path_def path;
+} pl_gather_effort;
+
+typedef struct pl_gather {
+    pl_tracer *tracer;
+    const pl_patch_light *light;
+    const pl_gather_effort *effort;
+    const pl_tile *tile;
+    pl_guide guide;
+    rgba sums[2][PL_TILE_SIZE];
+    float weights[PL_TILE_PACKETS]; /* of the sums */
+    float trusted[PL_TILE_SIZE];    /* see pl_is_settled */
+    uint32_t back_hits[PL_TILE_SIZE];
+    uint32_t rays[PL_TILE_PACKETS]; /* so far */
+    uint32_t live;                  /* a bit for each packet that gets any light */
+} pl_gather;
+
+/* Shoots the pilot rays. Returns the tile's mean brightness, roughly. */
+float pl_gather_begin(pl_gather *gather, pl_tracer *tracer, const pl_patch_light *light,
+                      const pl_gather_effort *effort, const pl_tile *tile);
+
+/* Shoots as many more as the noise calls for, beside the light that comes from the lamps. */
+void pl_gather_finish(pl_gather *gather, const pl_direct *direct);
+
+/* Irradiance / pi. */
+PL_INLINE rgba pl_gather_half(const pl_gather *gather, uint32_t half, uint32_t receiver)
+{
+    return rgba_scale(gather->sums[half][receiver], 1 / gather->weights[receiver / PL_LANES]);
+}
+
+/* The share of the receiver's rays that hit the back of a face. */
+PL_INLINE float pl_gather_back_share(const pl_gather *gather, uint32_t receiver)
+{
+    return (float)gather->back_hits[receiver] / (float)(2 * gather->rays[receiver / PL_LANES]);
+}

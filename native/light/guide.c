@@ -1,0 +1,125 @@
+#include "light/guide.h"
+
+#include "base/random.h"
+#include "light/sampling.h"
+#include "scene/trace.h"
+
+#include <string.h>
+
+/* Of the 8 steps that a bin has on average, it always keeps so many: that bounds a ray's weight. */
+#define KEPT_STEPS ((uint32_t)2)
+
+/* The bin at a distance along the Hilbert curve. */
+static uint32_t hilbert_bin(uint32_t distance)
+{
+    uint32_t x = 0;
+    uint32_t y = 0;
+    for (uint32_t side = 1; side < PL_GUIDE_SIDE; side *= 2, distance /= 4) {
+        uint32_t right = distance >> 1 & 1;
+        uint32_t up = (distance ^ right) & 1;
+        uint32_t turned_x = up ? x : right ? side - 1 - y : y;
+        uint32_t turned_y = up ? y : right ? side - 1 - x : x;
+        x = turned_x + side * right;
+        y = turned_y + side * up;
+    }
+    return y * PL_GUIDE_SIDE + x;
+}
+
+/* Deals the steps out in proportion to `worth`. */
+static void deal_steps(pl_guide *guide, const float worth[PL_GUIDE_BINS])
+{
+    float total = 0;
+    for (uint32_t bin = 0; bin < PL_GUIDE_BINS; bin++)
+        total += worth[bin];
+    uint32_t free_steps = PL_GUIDE_STEPS - KEPT_STEPS * PL_GUIDE_BINS;
+    uint32_t step = 0;
+    float passed = 0;
+    for (uint32_t i = 0; i < PL_GUIDE_BINS; i++) {
+        uint32_t bin = hilbert_bin(i);
+        passed += worth[bin];
+        float share = i + 1 == PL_GUIDE_BINS ? 1 : pl_clamp(passed / total, 0, 1);
+        uint32_t end = KEPT_STEPS * (i + 1) + (uint32_t)lrintf(share * (float)free_steps);
+        memset(guide->bin_at_step + step, (int)bin, end - step);
+        guide->weights[bin] = (float)PL_GUIDE_STEPS / (float)(PL_GUIDE_BINS * (end - step));
+        step = end;
+    }
+}
+
+void pl_guide_begin(pl_guide *guide, const pl_tile *tile)
+{
+    v3_frame(v3_lane(&tile->spots[0][pl_packets_of(tile) / 2].normal, 0), &guide->tangent, &guide->bitangent);
+    float even[PL_GUIDE_BINS];
+    for (uint32_t bin = 0; bin < PL_GUIDE_BINS; bin++) {
+        even[bin] = 1;
+        guide->squares[bin] = guide->counts[bin] = 0;
+    }
+    deal_steps(guide, even);
+}
+
+/* The density of least variance is the root of the mean square. A bin borrows from its neighbours:
+ * what its few rays missed, theirs may have found. */
+void pl_guide_update(pl_guide *guide)
+{
+    float means[PL_GUIDE_BINS];
+    float largest = 0;
+    for (uint32_t bin = 0; bin < PL_GUIDE_BINS; bin++) {
+        means[bin] = guide->squares[bin] / pl_max(guide->counts[bin], 1);
+        largest = pl_max(means[bin], largest);
+    }
+    if (!(largest > 0 && largest < INFINITY))
+        return;
+    float worth[PL_GUIDE_BINS];
+    for (uint32_t bin = 0; bin < PL_GUIDE_BINS; bin++) {
+        uint32_t x = bin % PL_GUIDE_SIDE;
+        uint32_t y = bin / PL_GUIDE_SIDE;
+        float around = 0;
+        float neighbours = 0;
+        for (uint32_t j = y - (y > 0); j <= y + (y + 1 < PL_GUIDE_SIDE); j++)
+            for (uint32_t i = x - (x > 0); i <= x + (x + 1 < PL_GUIDE_SIDE); i++) {
+                around += means[j * PL_GUIDE_SIDE + i];
+                neighbours++;
+            }
+        float borrowed = 16;
+        worth[bin] =
+            sqrtf((guide->squares[bin] + borrowed * around / neighbours) / (guide->counts[bin] + borrowed));
+    }
+    deal_steps(guide, worth);
+}
+
+PL_KERNEL void aim_lanes(const pl_guide *guide, const pl_spots *spots, uint32_t packet, pl_stratum stratum,
+                         pl_guided *rays)
+{
+    uint32_t seed = pl_hash2(stratum.seed, stratum.index);
+    int32_t steps[PL_LANES];
+    uint32_t narrow = (uint32_t)0;
+    uint32_t keep = 7u >> narrow;
+    FOR_LANES (lane) {
+        /* Reversed bits spread each compact run of receivers evenly over the stratum. */
+        uint32_t receiver = (lane & keep) | packet << (3 - narrow) | (lane >> (3 - narrow)) << (8 - narrow);
+        float within = pl_unit_float(pl_reverse_bits(receiver) ^ seed);
+        float step = ((float)(int32_t)stratum.index + within) *
+                     ((float)PL_GUIDE_STEPS / (float)(int32_t)stratum.count);
+        steps[lane] = (int32_t)pl_min(step, PL_GUIDE_STEPS - 1);
+    }
+    for (uint32_t lane = 0; lane < PL_LANES; lane++)
+        rays->bins[lane] = guide->bin_at_step[steps[lane]];
+    FOR_LANES (lane) {
+        vec2 corner = {(float)(int32_t)(rays->bins[lane] % PL_GUIDE_SIDE),
+                       (float)(int32_t)(rays->bins[lane] / PL_GUIDE_SIDE)};
+        vec2 within = pl_even2(pl_hash(seed), pl_reverse_bits(packet * PL_LANES + lane) >> 24);
+        vec2 disc = pl_sample_disc(v2_scale(v2_add(corner, within), 1.0f / PL_GUIDE_SIDE));
+        pl_spot spot = pl_get_spot(spots, lane);
+        vec3 tangent = v3_cross(guide->bitangent, spot.normal);
+        tangent = v3_unit(v3_select(v3_dot(tangent, tangent) > 1e-6f, tangent, guide->tangent));
+        vec3 direction =
+            pl_from_frame(tangent, v3_cross(spot.normal, tangent), spot.normal, disc, pl_height_over(disc));
+        pl_aim_lane(&rays->packet, lane, spot.position, direction,
+                    v3_dot(direction, spot.facing) > 0 ? INFINITY : -1);
+    }
+}
+
+void pl_guide_aim(const pl_guide *guide, const pl_spots *spots, uint32_t packet, pl_stratum stratum,
+                  pl_guided *rays)
+{
+    aim_lanes(guide, spots, packet, stratum, rays);
+}

@@ -1,0 +1,191 @@
+#include "light/network.h"
+
+#include "base/parallel.h"
+#include "base/random.h"
+#include "light/guide.h"
+
+enum { TILE_PATCHES = 64, SIZE_CLASSES = 5, FEWEST_LINKS = 4, TINT_ONE = 1023 };
+
+typedef struct linking {
+    const pl_scene *scene;
+    pl_network *network;
+    uint32_t whole_links;
+    uint32_t *classes; /* for each patch: its view, and in the low bits how often its links are halved */
+    uint32_t *hits;    /* by links from the front sides */
+    pl_tile *tiles;    /* for each worker */
+    pl_clusters runs;
+    atomic_uint_least64_t rays;
+} linking;
+
+static uint32_t links_due(const linking *self, uint32_t patch)
+{
+    return pl_max_u32(self->whole_links >> (self->classes[patch] & 7), FEWEST_LINKS);
+}
+
+void pl_network_fill_tile(const pl_network *network, pl_run run, pl_tracer *tracer, pl_tile *tile)
+{
+    pl_place places[PL_SPOTS] = {0};
+    tile->count = run.count;
+    tile->spot_count = PL_SPOTS;
+    for (uint32_t r = 0; r < run.count; r++) {
+        uint32_t patch = network->order[run.first + r].item;
+        uint32_t count = pl_patch_places(&network->patches, patch, places);
+        for (uint32_t i = 0; i < count; i++) {
+            pl_spot spot = pl_spot_at(tracer->scene, places[i], network->patches.patches[patch].on_back);
+            /* A lifted shadow ray could start beyond a wall, and facets do not show in bounced light. */
+            spot.bulge = 0;
+            for (uint32_t s = i; s < PL_SPOTS; s += count)
+                pl_tile_set(tile, r, s, spot);
+        }
+    }
+    tile->seed = pl_place_seed(places[0]);
+    tracer->view = *pl_view_of(tracer->scene, places[0].triangle);
+}
+
+static uint32_t pack_tint(vec3 tint)
+{
+    vec3 scaled = v3_step((vec3){0.5f, 0.5f, 0.5f}, tint, TINT_ONE);
+    return (uint32_t)scaled.x | (uint32_t)scaled.y << 10 | (uint32_t)scaled.z << 20;
+}
+
+/* A hit that fits no patch makes no link: the patch's other links stand in for it. */
+static void add_link(pl_tracer *tracer, const pl_network *network, const pl_packet *packet, uint32_t lane,
+                     pl_patch_links *to)
+{
+    pl_ray ray;
+    pl_lane_to_ray(packet, lane, &ray);
+    pl_link link = {pl_sky_cell(ray.direction),
+                    ray.distance < 0 ? 0 : pack_tint(v3_lane(&packet->tint, lane))};
+    if (ray.triangle != PL_NONE) {
+        uint32_t patch =
+            pl_patch_choose(tracer, &network->patches, pl_patches_at_hit(&network->patches, &ray), &ray);
+        if (patch == PL_NONE)
+            return;
+        link.source = PL_FIRST_PATCH + patch;
+    }
+    to->links[to->count++] = link;
+}
+
+static void link_tiles(void *context, uint32_t begin, uint32_t end, uint32_t worker)
+{
+    linking *self = context;
+    const pl_network *network = self->network;
+    pl_tile *tile = &self->tiles[worker];
+    pl_tracer tracer = {.scene = self->scene};
+    for (const pl_run *run = self->runs.runs + begin; run < self->runs.runs + end; run++) {
+        const pl_placed *members = network->order + run->first;
+        pl_guide guide;
+        pl_network_fill_tile(network, *run, &tracer, tile);
+        pl_guide_begin(&guide, tile);
+        pl_stratum stratum = {tile->seed, 0, links_due(self, members->item)};
+        for (; stratum.index < stratum.count; stratum.index++)
+            for (uint32_t first = 0; first < run->count; first += PL_LANES) {
+                pl_guided rays;
+                uint32_t packet = first / PL_LANES;
+                uint32_t spot = (stratum.index * 7 + packet) % PL_SPOTS;
+                pl_guide_aim(&guide, &tile->spots[spot][packet], packet, stratum, &rays);
+                pl_trace_bounces(&tracer, &rays.packet);
+                for (uint32_t r = first; r < pl_min_u32(first + PL_LANES, run->count); r++)
+                    add_link(&tracer, network, &rays.packet, r - first, &network->links[members[r].item]);
+            }
+    }
+    atomic_fetch_add(&self->rays, tracer.rays);
+}
+
+/* A patch needs links in proportion to how much it is seen. For a front that is its area; most backs
+ * are never seen, and the fronts' links tell which are. */
+static void classify(const linking *self, uint32_t patch, pl_placed *placed)
+{
+    const pl_patches *patches = &self->network->patches;
+    const pl_patch *own = &patches->patches[patch];
+    const pl_sheet_places *sheet = &patches->sheets[own->sheet];
+    pl_place places[PL_SPOTS];
+    float share = sheet->area * (float)pl_patch_places(patches, patch, places) / (float)sheet->count;
+    if (own->on_back && v3_largest(pl_material_of(self->scene, places[0].triangle)->translucency.factor) == 0)
+        share = pl_min(share, (float)self->hits[patch] / (float)self->whole_links);
+    uint32_t halvings = 0;
+    while (halvings + 1 < SIZE_CLASSES && share * (float)(2 << halvings) < 1)
+        halvings++;
+    uint32_t kind = patches->table.kinds[places[0].triangle];
+    self->classes[patch] = kind >> PL_KIND_VIEW_SHIFT << 3 | halvings;
+    pl_spot spot = pl_spot_at(self->scene, places[0], own->on_back);
+    *placed = (pl_placed){.position = spot.position,
+                          .item = patch,
+                          .normal = spot.facing,
+                          .normal_weight = 24 / pl_cells_per_unit(&patches->table, kind)};
+}
+
+/* Links the fronts or the backs, which go in `order` from `first` on. Returns how many there are. */
+static uint32_t link_sides(pl_job *job, pl_arena *scratch, linking *self, bool backs, uint32_t first)
+{
+    pl_network *network = self->network;
+    pl_placed *order = network->order + first;
+    uint32_t count = 0;
+    size_t link_count = 0;
+    for (uint32_t p = 0; p < network->patches.count; p++)
+        if (network->patches.patches[p].on_back == backs) {
+            classify(self, p, &order[count++]);
+            link_count += links_due(self, p);
+        }
+    pl_link *links = PL_NEW(job, &network->arena, pl_link, link_count);
+    if (!pl_cluster(job, scratch, order, count, self->classes, TILE_PATCHES, &self->runs))
+        return 0;
+    for (uint32_t i = 0; i < count; i++) {
+        network->links[order[i].item].links = links;
+        links += links_due(self, order[i].item);
+    }
+    for (uint32_t t = 0; t < self->runs.count; t++) {
+        self->runs.runs[t].first += first;
+        network->tiles.runs[network->tiles.count++] = self->runs.runs[t];
+    }
+    pl_job_span(job, backs ? 1 : 0.75f);
+    pl_parallel_for(job, self->runs.count, 4, link_tiles, self);
+    return count;
+}
+
+bool pl_network_build(pl_job *job, const pl_scene *scene, const float *widths, float usual_width,
+                      uint32_t links, pl_network *network)
+{
+    *network = (pl_network){0};
+    if (!pl_patches_build(job, &network->arena, scene, widths, usual_width, &network->patches,
+                          &network->rays))
+        return false;
+    uint32_t count = network->patches.count;
+    pl_arena scratch = {0};
+    network->links = PL_NEW(job, &network->arena, pl_patch_links, count);
+    network->order = PL_NEW(job, &network->arena, pl_placed, count);
+    network->tiles.runs = PL_NEW(job, &network->arena, pl_run, count);
+    linking self = {scene,
+                    network,
+                    links,
+                    PL_NEW(job, &scratch, uint32_t, count),
+                    PL_NEW(job, &scratch, uint32_t, count),
+                    .tiles = PL_NEW(job, &scratch, pl_tile, job->threads)};
+    uint32_t fronts = pl_running(job) ? link_sides(job, &scratch, &self, false, 0) : 0;
+    for (uint32_t p = 0; p < count && pl_running(job); p++)
+        for (uint32_t i = 0; i < network->links[p].count; i++)
+            if (network->links[p].links[i].source >= PL_FIRST_PATCH)
+                self.hits[network->links[p].links[i].source - PL_FIRST_PATCH]++;
+    if (pl_running(job))
+        link_sides(job, &scratch, &self, true, fronts);
+    network->rays += self.rays;
+    pl_arena_free(&scratch);
+    return pl_running(job);
+}
+
+rgba pl_network_collect(const pl_network *network, uint32_t patch, const rgba *radiance)
+{
+    const uint32_t white = TINT_ONE | TINT_ONE << 10 | TINT_ONE << 20;
+    pl_patch_links own = network->links[patch];
+    rgba sum = {0};
+    for (const pl_link *link = own.links; link < own.links + own.count; link++) {
+        rgba light = radiance[link->source];
+        if (link->tint != white) {
+            vec3 tint = {(float)(link->tint & TINT_ONE), (float)(link->tint >> 10 & TINT_ONE),
+                         (float)(link->tint >> 20)};
+            light = rgba_mul(light, rgba_from(v3_scale(tint, 1.0f / TINT_ONE)));
+        }
+        sum = rgba_add(sum, light);
+    }
+    return rgba_scale(sum, 1 / (float)pl_max_u32(own.count, 1));
+}

@@ -1,0 +1,154 @@
+#include "light/patch_light.h"
+
+#include "base/parallel.h"
+
+#include <string.h>
+
+typedef struct patch_terms {
+    rgba direct, albedo, translucency;
+} patch_terms;
+
+typedef struct solving {
+    const pl_scene *scene;
+    const pl_direct_effort *effort;
+    pl_patch_light *light;
+    patch_terms *terms;
+    rgba *irradiance; /* over pi */
+    pl_tile *tiles;   /* for each worker */
+    uint32_t pass;
+    atomic_uint_least64_t rays;
+} solving;
+
+/* The mean colours, as rays that stop on the patch find them. */
+static void read_colours(const solving *self, uint32_t patch)
+{
+    pl_place places[PL_SPOTS];
+    uint32_t count = pl_patch_places(&self->light->network->patches, patch, places);
+    patch_terms *terms = &self->terms[patch];
+    float total = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const pl_material *material = pl_material_of(self->scene, places[i].triangle);
+        float stops =
+            pl_max(1 - v3_largest(pl_colour_at(self->scene, &material->transmit, places[i])), 1e-4f);
+        terms->albedo = rgba_step(terms->albedo,
+                                  rgba_from(pl_colour_at(self->scene, &material->albedo, places[i])), stops);
+        terms->translucency =
+            rgba_step(terms->translucency,
+                      rgba_from(pl_colour_at(self->scene, &material->translucency, places[i])), stops);
+        total += stops;
+    }
+    terms->albedo = rgba_scale(terms->albedo, 1 / total);
+    terms->translucency = rgba_scale(terms->translucency, 1 / total);
+}
+
+static void light_tiles(void *context, uint32_t begin, uint32_t end, uint32_t worker)
+{
+    solving *self = context;
+    const pl_network *network = self->light->network;
+    pl_tile *tile = &self->tiles[worker];
+    pl_tracer tracer = {.scene = self->scene};
+    for (const pl_run *run = network->tiles.runs + begin; run < network->tiles.runs + end; run++) {
+        pl_direct direct;
+        pl_network_fill_tile(network, *run, &tracer, tile);
+        /* Patches that are little seen have few links, and need as few shadow rays. */
+        pl_direct_effort effort = *self->effort;
+        uint32_t links = network->links[network->order[run->first].item].count;
+        effort.most_refined = pl_min_u32(effort.most_refined, 1 + links / 4);
+        effort.most_samples = pl_min_u32(effort.most_samples, effort.most_refined);
+        pl_light_directly(&tracer, &self->light->sources->bounced, &effort, tile, 0, &direct);
+        for (uint32_t r = 0; r < run->count; r++) {
+            uint32_t patch = network->order[run->first + r].item;
+            vec3 all = pl_direct_mean(&direct, r);
+            vec3 others =
+                v3_max(v3_sub(all, v3_lane(&direct.key_light[r / PL_LANES], r % PL_LANES)), (vec3){0});
+            self->light->lamps[patch] = (pl_patch_lamps){others, direct.key_lamps[r]};
+            self->terms[patch].direct = rgba_from(all);
+            read_colours(self, patch);
+        }
+    }
+    atomic_fetch_add(&self->rays, tracer.rays);
+}
+
+static void collect(void *context, uint32_t begin, uint32_t end, uint32_t worker)
+{
+    (void)worker;
+    const solving *self = context;
+    const pl_network *network = self->light->network;
+    for (const pl_placed *each = network->order + begin; each < network->order + end; each++) {
+        rgba linked = pl_network_collect(network, each->item, self->light->radiance[self->pass - 1]);
+        self->irradiance[each->item] = rgba_add(self->terms[each->item].direct, linked);
+    }
+}
+
+static void reflect(void *context, uint32_t begin, uint32_t end, uint32_t worker)
+{
+    (void)worker;
+    const solving *self = context;
+    for (uint32_t p = begin; p < end; p++) {
+        uint32_t twin = self->light->network->patches.patches[p].twin;
+        rgba radiance = rgba_mul(self->terms[p].albedo, self->irradiance[p]);
+        if (twin != PL_NONE)
+            radiance = rgba_add(radiance, rgba_mul(self->terms[p].translucency, self->irradiance[twin]));
+        self->light->radiance[self->pass][PL_FIRST_PATCH + p] = radiance;
+    }
+}
+
+/* The median to within a factor of two, by links as a stand-in for area. Patches a ten-thousandth as
+ * bright as the mean count as unlit. */
+static float usual_brightness(const solving *self)
+{
+    enum { OCTAVES = 64, BELOW_MEAN = 13 };
+    const pl_network *network = self->light->network;
+    double sum = 0;
+    double links = 1;
+    for (uint32_t p = 0; p < network->patches.count; p++) {
+        sum += (double)rgba_brightness(self->irradiance[p]) * network->links[p].count;
+        links += network->links[p].count;
+    }
+    float darkest = ldexpf((float)(sum / links), -BELOW_MEAN);
+    uint64_t counts[OCTAVES] = {0};
+    uint64_t lit = 0;
+    for (uint32_t p = 0; p < network->patches.count; p++) {
+        float ratio = rgba_brightness(self->irradiance[p]) / darkest;
+        if (ratio > 1) {
+            counts[pl_min_u32((uint32_t)ilogbf(ratio), OCTAVES - 1)] += network->links[p].count;
+            lit += network->links[p].count;
+        }
+    }
+    int octave = 0;
+    for (uint64_t below = counts[0]; 2 * below < lit; below += counts[octave])
+        octave++;
+    return ldexpf(darkest, octave);
+}
+
+bool pl_patch_light_solve(pl_job *job, const pl_scene *scene, const pl_network *network,
+                          const pl_sources *sources, const pl_direct_effort *effort, uint32_t bounces,
+                          pl_patch_light *light)
+{
+    *light = (pl_patch_light){.network = network, .sources = sources, .bounces = bounces};
+    uint32_t count = network->patches.count;
+    pl_arena scratch = {0};
+    light->lamps = PL_NEW(job, &light->arena, pl_patch_lamps, count);
+    for (uint32_t n = 0; n <= bounces; n++) {
+        light->radiance[n] = PL_NEW(job, &light->arena, rgba, (size_t)PL_FIRST_PATCH + count);
+        if (light->radiance[n])
+            memcpy(light->radiance[n], sources->sky->radiance, sizeof sources->sky->radiance);
+    }
+    solving self = {scene,
+                    effort,
+                    light,
+                    PL_NEW(job, &scratch, patch_terms, count),
+                    PL_NEW(job, &scratch, rgba, count),
+                    .tiles = PL_NEW(job, &scratch, pl_tile, job->threads)};
+    pl_job_span(job, 0.9f);
+    pl_parallel_for(job, network->tiles.count, 4, light_tiles, &self);
+    for (self.pass = 1; self.pass <= bounces; self.pass++) {
+        pl_parallel_for(job, count, 1024, collect, &self);
+        pl_parallel_for(job, count, 16384, reflect, &self);
+    }
+    if (pl_running(job))
+        light->usual_brightness = usual_brightness(&self);
+    light->rays = self.rays;
+    pl_arena_free(&scratch);
+    return pl_running(job);
+}

@@ -1,0 +1,173 @@
+#include "light/sky.h"
+
+#include "base/random.h"
+#include "light/panorama.h"
+
+/* Whatever is this many times brighter than the mean may belong to a peak... */
+#define PEAK_THRESHOLD 4.0f
+/* ...if it lies within this angle (a cosine) of the brightest pixel, and the peak holds this share
+ * of all the light. */
+#define PEAK_CONE 0.98f
+#define PEAK_SHARE 0.01f
+
+typedef struct bright_pixel {
+    vec3 direction;
+    vec3 excess; /* radiance over the threshold, times solid angle */
+    float brightness;
+    uint32_t index;
+    bool is_taken;
+} bright_pixel;
+
+typedef struct splitting {
+    pl_panorama panorama;
+    pl_sky *sky;
+    bright_pixel *bright;
+    uint32_t bright_count;
+    float total; /* brightness times solid angle */
+    float cell_angles[PL_SKY_CELLS];
+} splitting;
+
+static float pixel_angle(uint32_t row, uint32_t width, uint32_t height)
+{
+    float low = pl_panorama_rise((float)row / (float)height).y;
+    return (pl_panorama_rise((float)(row + 1) / (float)height).y - low) * 2 * PL_PI / (float)width;
+}
+
+static vec3 direction_in_pixel(const pl_panorama *panorama, uint32_t index, vec2 within)
+{
+    uint32_t row = index / panorama->width;
+    return pl_panorama_direction(
+        pl_panorama_heading(((float)(index % panorama->width) + within.x) / (float)panorama->width),
+        pl_panorama_rise(((float)row + within.y) / (float)panorama->height));
+}
+
+static bool add_up(pl_job *job, splitting *self)
+{
+    const pl_panorama *panorama = &self->panorama;
+    for (uint32_t y = 0; y < panorama->height; y++) {
+        float row = 0;
+        for (uint32_t x = 0; x < panorama->width; x++) {
+            vec3 radiance = panorama->radiance[(size_t)y * panorama->width + x];
+            if (!v3_finite(radiance) || v3_largest(v3_scale(radiance, -1)) > 0)
+                return pl_fail(job, PL_BAD_INPUT, "the sky is negative or not finite at pixel %u, %u", x, y);
+            row += v3_brightness(radiance);
+        }
+        self->total += row * pixel_angle(y, panorama->width, panorama->height);
+    }
+    return true;
+}
+
+/* Counts the bright pixels, and lists them if there is a list. */
+static void find_bright_pixels(splitting *self)
+{
+    const pl_panorama *panorama = &self->panorama;
+    float threshold = PEAK_THRESHOLD * self->total / (4 * PL_PI);
+    self->bright_count = 0;
+    for (uint32_t i = 0; i < panorama->width * panorama->height; i++) {
+        float brightness = v3_brightness(panorama->radiance[i]);
+        if (brightness <= threshold)
+            continue;
+        if (self->bright) {
+            float share = (1 - threshold / brightness) *
+                          pixel_angle(i / panorama->width, panorama->width, panorama->height);
+            self->bright[self->bright_count] =
+                (bright_pixel){direction_in_pixel(panorama, i, (vec2){0.5f, 0.5f}),
+                               v3_scale(panorama->radiance[i], share), brightness, i, false};
+        }
+        self->bright_count++;
+    }
+}
+
+static bool is_in_peak(const bright_pixel *pixel, vec3 axis)
+{
+    return !pixel->is_taken && v3_dot(pixel->direction, axis) > PEAK_CONE;
+}
+
+/* Makes a lamp of the brightest pixel's surroundings. False if they are too weak. */
+static bool take_peak(splitting *self, pl_lamp *lamp, vec3 *directions)
+{
+    bright_pixel brightest = {0};
+    for (uint32_t i = 0; i < self->bright_count; i++)
+        if (!self->bright[i].is_taken && self->bright[i].brightness > brightest.brightness)
+            brightest = self->bright[i];
+    vec3 sum = {0};
+    for (uint32_t i = 0; i < self->bright_count; i++)
+        if (is_in_peak(&self->bright[i], brightest.direction))
+            sum = v3_add(sum, self->bright[i].excess);
+    if (!(v3_brightness(sum) > PEAK_SHARE * self->total))
+        return false;
+
+    *lamp = (pl_lamp){.kind = PL_LAMP_SKY_PEAK,
+                      .intensity = v3_scale(sum, 1 / PL_PI),
+                      .forward = v3_scale(brightest.direction, -1),
+                      .directions = directions};
+    uint32_t count = 0;
+    float due = 0.5f;
+    for (uint32_t i = 0; i < self->bright_count; i++) {
+        bright_pixel *pixel = &self->bright[i];
+        if (!is_in_peak(pixel, brightest.direction))
+            continue;
+        pixel->is_taken = true;
+        due += PL_PEAK_DIRECTIONS * v3_brightness(pixel->excess) / v3_brightness(sum);
+        for (; count < pl_min_u32((uint32_t)due, PL_PEAK_DIRECTIONS); count++) {
+            directions[count] = direction_in_pixel(&self->panorama, pixel->index, pl_even2(1, count));
+            lamp->radius = pl_max(lamp->radius, v3_length(v3_sub(directions[count], brightest.direction)));
+        }
+    }
+    while (count < PL_PEAK_DIRECTIONS)
+        directions[count++] = brightest.direction;
+    return true;
+}
+
+/* Averages the panorama into the cells, with its peaks cut down to the threshold. */
+static void fill_cells(pl_job *job, pl_arena *arena, splitting *self)
+{
+    const pl_panorama *panorama = &self->panorama;
+    float threshold = PEAK_THRESHOLD * self->total / (4 * PL_PI);
+    uint32_t repeats_x = 1 + 383 / panorama->width;
+    uint32_t repeats_y = 1 + 191 / panorama->height;
+    uint32_t width = panorama->width * repeats_x;
+    uint32_t height = panorama->height * repeats_y;
+    vec2 *headings = PL_NEW(job, arena, vec2, width);
+    bool *is_cut = PL_NEW(job, arena, bool, (size_t)panorama->width * panorama->height);
+    if (!pl_running(job))
+        return;
+    for (uint32_t i = 0; i < self->bright_count; i++)
+        is_cut[self->bright[i].index] = self->bright[i].is_taken;
+    for (uint32_t x = 0; x < width; x++)
+        headings[x] = pl_panorama_heading(((float)x + 0.5f) / (float)width);
+    for (uint32_t y = 0; y < height; y++) {
+        vec2 rise = pl_panorama_rise(((float)y + 0.5f) / (float)height);
+        float angle = pixel_angle(y, width, height);
+        for (uint32_t x = 0; x < width; x++) {
+            uint32_t index = y / repeats_y * panorama->width + x / repeats_x;
+            vec3 radiance = panorama->radiance[index];
+            uint32_t cell = pl_sky_cell(pl_panorama_direction(headings[x], rise));
+            float kept = is_cut[index] ? threshold / v3_brightness(radiance) : 1;
+            self->sky->radiance[cell] =
+                rgba_step(self->sky->radiance[cell], rgba_from(radiance), kept * angle);
+            self->cell_angles[cell] += angle;
+        }
+    }
+    for (uint32_t cell = 0; cell < PL_SKY_CELLS; cell++)
+        self->sky->radiance[cell] = rgba_scale(self->sky->radiance[cell], 1 / self->cell_angles[cell]);
+}
+
+bool pl_sky_build(pl_job *job, pl_panorama panorama, pl_sky *sky)
+{
+    splitting self = {.panorama = panorama, .sky = sky};
+    if (!add_up(job, &self))
+        return false;
+    pl_arena arena = {0};
+    find_bright_pixels(&self);
+    self.bright = PL_NEW(job, &arena, bright_pixel, self.bright_count);
+    if (self.bright) {
+        find_bright_pixels(&self);
+        while (sky->peak_count < PL_MOST_PEAKS &&
+               take_peak(&self, &sky->peaks[sky->peak_count], sky->peak_directions[sky->peak_count]))
+            sky->peak_count++;
+        fill_cells(job, &arena, &self);
+    }
+    pl_arena_free(&arena);
+    return pl_running(job);
+}

@@ -1,0 +1,40 @@
+#include "light/sources.h"
+
+/* As in Cycles, an emitter that diffuse rays cannot see lights nothing. */
+static bool emits(const pl_scene *scene, uint32_t triangle)
+{
+    uint32_t seen = (PL_STOPS_BOUNCE | PL_FILTERS_BOUNCE) * (PL_TIER_PLAIN | PL_TIER_FINEST);
+    return scene->surfaces[triangle].mask & seen &&
+           v3_largest(pl_material_of(scene, triangle)->emission.factor) > 0;
+}
+
+bool pl_sources_create(pl_job *job, const pl_scene *scene, const pl_lamp_def *defs, uint32_t def_count,
+                       pl_panorama panorama, pl_sources *sources)
+{
+    *sources = (pl_sources){0};
+    pl_arena *arena = &sources->arena;
+    size_t most = (size_t)def_count + PL_MOST_PEAKS;
+    for (uint32_t t = 0; t < scene->triangle_count; t++)
+        most += emits(scene, t);
+    pl_lamp *lamps = PL_NEW(job, arena, pl_lamp, most);
+    sources->sky = PL_NEW(job, arena, pl_sky, 1);
+    if (!pl_running(job) || !pl_sky_build(job, panorama, sources->sky))
+        return false;
+
+    /* A black lamp is overwritten by the next. */
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < def_count; i++) {
+        if (!pl_lamp_from_def(scene, &defs[i], &lamps[count]))
+            return pl_fail(job, PL_BAD_INPUT, "lamp %u has a value that is not finite or out of range", i);
+        count += v3_brightness(lamps[count].intensity) > 0;
+    }
+    for (uint32_t t = 0; t < scene->triangle_count; t++)
+        if (emits(scene, t)) {
+            lamps[count] = pl_lamp_from_triangle(scene, t);
+            count += v3_brightness(lamps[count].intensity) > 0;
+        }
+    for (uint32_t i = 0; i < sources->sky->peak_count; i++)
+        lamps[count++] = sources->sky->peaks[i];
+    return pl_lamp_tree_build(job, arena, lamps, count, 0, &sources->bounced) &&
+           pl_lamp_tree_build(job, arena, lamps, count, PL_LAMP_BOUNCE_ONLY, &sources->baked);
+}
