@@ -2,8 +2,8 @@
 
 usage: python benchmarks/unwrap.py [SCENE ...] [--pictures FOLDER]
 
-Needs bpy, and xatlas from PyPI. With no scene it builds one. xatlas knows no instances, so both get every copy
-as a mesh of its own, in world space. Times are CPU seconds, summed over threads.
+Needs bpy, and xatlas from PyPI. With no scene it builds one. xatlas knows no instances, so both get every
+copy as a mesh of its own, in world space. Times are CPU seconds, summed over threads.
 """
 
 import argparse
@@ -18,6 +18,8 @@ from prelight.core.settings import Settings
 from prelight.core.unwrap import lay_out
 
 COS_HARD_FOLD = 0.5
+# Without a limit, one chart that xatlas fails to flatten can make its whole atlas a long, empty strip.
+LARGEST_CHART = 1400
 
 
 @dataclass
@@ -69,6 +71,7 @@ def run_xatlas(snapshot, texel_size):
         inputs.append((positions, triangles.reshape(-1, 3).astype("u4"), vertices[:, 3:].copy()))
     options = xatlas.PackOptions()
     options.texels_per_unit, options.padding, options.bilinear = 1, 0, True
+    options.max_chart_size = LARGEST_CHART
     start = time.process_time()
     atlas = xatlas.Atlas()
     for positions, triangles, normals in inputs:

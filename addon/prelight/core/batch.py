@@ -1,4 +1,4 @@
-"""The lightmapped meshes and their copies as flat arrays, so that many small objects cost no more than one."""
+"""The lightmapped meshes and their copies as flat arrays, so that many objects cost no more than one."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class Batch:
 
     def name_of(self, mesh: int) -> str:
         """What the artist knows a mesh by: an object that uses it."""
-        return self.copies[self.copy_starts[mesh]].name
+        return self.copies[int(self.copy_starts[mesh])].name
 
 
 def gather(snapshot: Snapshot, lightmapped: Sequence[int]) -> Batch:

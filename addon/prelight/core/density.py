@@ -45,7 +45,7 @@ class Demand:
 
     def at(self, texel_size: float) -> Densities:
         batch = self.batch
-        # The smallest copy sets the padding. Were it tiny, the others would be mostly gutter, so it is raised.
+        # The smallest copy sets the padding. A tiny one is raised, or the others would be mostly gutter.
         typical = np.sqrt(batch.reduce(np.add, batch.scales**2) / batch.copy_counts)
         bases = np.maximum(batch.reduce(np.minimum, batch.scales), typical / 2) / texel_size
         of_charts = np.maximum(bases[self._meshes] * self.weights, self.least_densities[self._meshes])
@@ -87,7 +87,7 @@ def demand_of(batch: Batch, charts: Charts, least_densities: Doubles) -> Demand:
 
 
 def share_out(demand: Demand, budget: float | None) -> tuple[Demand, float]:
-    """The texel size that spends `budget` texels, or what suits the scene, and the demand with giants curbed."""
+    """The demand with giants curbed, and the texel size that spends `budget`, or what suits the scene."""
     total = budget or _default_budget(demand.faces.sum())
     even = _texel_size_for(demand, np.ones(len(demand.weights), bool), total)
     is_giant = _find_giants(demand)
@@ -132,7 +132,7 @@ def _texel_size_for(demand: Demand, is_counted: Flags, budget: float) -> float:
     return min(with_gutters, 1.6 * without_gutters)
 
 
-def _smallest(fits: Callable[[float], bool], low: float) -> float:
+def _smallest(fits: Callable[[float], object], low: float) -> float:
     """The smallest size from `low` on that fits, within 1%; infinity if none does."""
     step = 2.0
     while not fits(high := low * step):

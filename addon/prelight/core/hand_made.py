@@ -51,13 +51,17 @@ def inspect(batch: Batch, page_size: int, threads: int, progress: Progress) -> H
     progress.call(_native.inspect_uvs, arrays, threads)
 
     charts, problems = {}, []
-    for (index, uvs), (fault, area, uv_area, gap, (low, high)) in zip(layers.items(), reports, strict=True):
-        if fault or GAP_TEXELS * (high - low).max() > gap * (page_size - 4):
-            problems.append(_replaced(batch, index, FAULTS.get(int(fault), TOO_NARROW)))
+    lows, sizes = reports["bounds"][:, 0], reports["bounds"][:, 1] - reports["bounds"][:, 0]
+    for row, (index, uvs) in enumerate(layers.items()):
+        fault, gap = int(reports["fault"][row]), float(reports["gap"][row])
+        if fault or GAP_TEXELS * sizes[row].max() > gap * (page_size - 4):
+            problems.append(_replaced(batch, index, FAULTS.get(fault, TOO_NARROW)))
             continue
-        mesh, scale = batch.meshes[index], np.sqrt(area / uv_area)
-        record = np.array([(0, 1, False, area, (high - low) * scale, mesh.positions.mean(axis=0))], CHART)
-        charts[index] = MeshCharts(record, np.zeros(len(uvs), np.uint32), 0, (uvs - low) * scale)
+        scale = np.sqrt(reports["area"][row] / reports["uv_area"][row])
+        record = np.zeros(1, CHART)
+        record["face_count"], record["area"], record["size"] = 1, reports["area"][row], sizes[row] * scale
+        record["centre"] = batch.meshes[index].positions.mean(axis=0)
+        charts[index] = MeshCharts(record, np.zeros(len(uvs), np.uint32), 0, (uvs - lows[row]) * scale)
         least_densities[index] = GAP_TEXELS / (gap * scale)
     return HandMade(charts, least_densities, tuple(problems))
 
@@ -66,7 +70,7 @@ def drop_wasteful(batch: Batch, hand_made: HandMade, texel_size: float) -> HandM
     """Gives up the meshes whose gaps hold only at a density out of all proportion, the dearest first."""
     least = hand_made.least_densities.copy()
     raised = np.flatnonzero(least * texel_size > MOST_RAISE * batch.reduce(np.maximum, batch.scales))
-    areas = np.array([hand_made.charts[index].records["area"][0] for index in raised])
+    areas = np.array([hand_made.charts[index].records["area"][0] for index in raised.tolist()])
     costs = areas * least[raised] ** 2 * batch.copy_counts[raised]
     order = np.argsort(costs, kind="stable")
     dropped = sorted(raised[order[np.cumsum(costs[order]) > SPARE_TEXELS]].tolist())

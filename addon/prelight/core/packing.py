@@ -75,7 +75,7 @@ def pack_in_budget(demand: Demand, texel_size: float, settings: Settings, progre
                 f"{settings.fit_pages}. Allow more or larger pages, or lightmap fewer objects."
             )
         growth = 1.02 * max(math.sqrt(best.texels / capacity), 1)
-        # Each miss at least doubles the step, so that gutters, which never shrink, cannot make this crawl.
+        # Each miss at least doubles the step, or gutters, which never shrink, could make this crawl.
         too_fine, texel_size = (
             texel_size,
             texel_size * max(growth, (texel_size / (too_fine or texel_size)) ** 2),

@@ -67,7 +67,8 @@ def _layout_of(
     starts = charts.triangle_starts.tolist()
     row_starts = np.cumsum([0, *np.repeat(packing.part_counts, batch.copy_counts).tolist()]).tolist()
     for mesh, index in enumerate(batch.mesh_indices.tolist()):
-        uvs, parts = (each[starts[mesh] : starts[mesh + 1]] for each in (packing.uvs, packing.parts))
+        triangles = slice(starts[mesh], starts[mesh + 1])
+        uvs, parts = packing.uvs[triangles], packing.parts[triangles]
         meshes[index] = MeshLayout(uvs, parts)
         if mesh in hand_made.charts and (own := batch.meshes[mesh].lightmap_uvs) is not None:
             begin, end = (row_starts[copy] for copy in batch.copy_starts[mesh : mesh + 2])
@@ -101,8 +102,8 @@ def _coarse_faces(batch: Batch, charts: Charts, packing: Packing) -> tuple[Probl
     return tuple(
         Problem(
             batch.name_of(mesh),
-            f"It has a face, or hand-made UVs, too large for a page, so texels there are {1 / shares[mesh]:.1f} "
-            "times as wide as asked.",
+            "It has a face, or hand-made UVs, too large for a page, so texels there are "
+            f"{1 / shares[mesh]:.1f} times as wide as asked.",
             "Subdivide large faces, or use larger pages.",
         )
         for mesh in np.flatnonzero(shares < NOTICEABLE_DENSITY_SHARE).tolist()
