@@ -1,1 +1,50 @@
 """Prelight, a light baker for Blender."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from .core.errors import Cancelled, PrelightError
+
+if TYPE_CHECKING:
+    from .api import bake, clear, last_report, prepare, render_picture, set_role
+
+__version__ = "0.1.0"
+__all__ = [
+    "Cancelled",
+    "PrelightError",
+    "bake",
+    "clear",
+    "export",
+    "last_report",
+    "prepare",
+    "render_picture",
+    "set_role",
+]
+
+bl_info = {
+    "name": "Prelight",
+    "description": "Bakes lightmaps for games",
+    "blender": (4, 5, 0),
+    "location": "3D Viewport > Sidebar > Prelight",
+    "category": "Lighting",
+}
+
+# `prelight.export` is the function. The first import of the folder of that name would replace it,
+# so that import is got out of the way here.
+importlib.import_module(".export", __name__)
+del globals()["export"]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports the API at its first use, because it needs `bpy` and `prelight.core` must not."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(".api", __name__), name)
+
+
+def register() -> None:
+    importlib.import_module(".ui", __name__).register()
+
+
+def unregister() -> None:
+    importlib.import_module(".ui", __name__).unregister()

@@ -1,0 +1,1 @@
+"""Results into files for engines. docs/export.md describes them."""

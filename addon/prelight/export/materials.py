@@ -1,0 +1,80 @@
+"""glTF materials, translated by Blender's own exporter from a swatch with one triangle for each."""
+
+import logging
+import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ..core.errors import PrelightError
+from ..output.companion import triangle_mesh
+from ..output.failures import operator_failure
+from ..sync.scratch import Scratch
+from .glb import Glb, read_glb
+
+TAKEN = ("materials", "textures", "samplers", "images", "extensionsUsed", "extensionsRequired")
+# What Blender shows on an empty slot. glTF's own default is a one-sided metal.
+PLAIN = {
+    "name": "Default",
+    "doubleSided": True,
+    "pbrMetallicRoughness": {"baseColorFactor": [0.8, 0.8, 0.8, 1], "metallicFactor": 0},
+}
+
+
+def add_materials(glb: Glb, names: Iterable[str | None]) -> dict[str | None, int]:
+    """Returns the glTF material for each `name_full`, and for None, an empty slot."""
+    known = {material.name_full: material for material in bpy.data.materials}
+    wanted = dict.fromkeys(names)
+    present = [name for name in wanted if name in known]
+    numbers: dict[str | None, int] = {}
+    if present:
+        with tempfile.TemporaryDirectory() as folder:
+            _export_swatch([known[name] for name in present], Path(folder, "swatch.glb"))
+            document, buffer = read_glb(Path(folder, "swatch.glb"))
+        glb.document |= {kind: document[kind] for kind in TAKEN if kind in document}
+        for image in document.get("images", []):
+            view = document["bufferViews"][image["bufferView"]]
+            start = view.get("byteOffset", 0)
+            image["bufferView"] = glb.add_view(buffer[start : start + view["byteLength"]])
+        for primitive in document["meshes"][0]["primitives"]:
+            slot = round(document["accessors"][primitive["attributes"]["POSITION"]]["min"][0])
+            numbers[present[slot]] = primitive["material"]
+    if len(numbers) < len(wanted):
+        numbers = dict.fromkeys(wanted, glb.add("materials", PLAIN)) | numbers
+    return numbers
+
+
+def _export_swatch(materials: list[bpy.types.Material], path: Path) -> None:
+    """The triangle of slot k starts at x = k, which tells the materials apart whatever their names."""
+    if "io_scene_gltf2" not in bpy.context.preferences.addons:
+        raise PrelightError(
+            'Exporting needs Blender\'s add-on "glTF 2.0 format". Enable it in the Preferences.'
+        )
+    count = len(materials)
+    positions = np.zeros((count, 3, 3), np.float32)
+    positions[..., 0] = np.arange(count)[:, None]
+    positions[:, 1, 1] = positions[:, 2, 2] = 1
+    triangles = np.arange(3 * count, dtype=np.uint32).reshape(-1, 3)
+    with ExitStack() as cleanup:
+        scratch = cleanup.enter_context(Scratch())
+        uvs = np.zeros((count, 3, 2), np.float32)
+        mesh = scratch.own(triangle_mesh("Swatch", positions.reshape(-1, 3), triangles, uvs))
+        collection = scratch.own(bpy.data.collections.new("Swatch"))
+        for material in materials:
+            mesh.materials.append(material)
+        mesh.polygons.foreach_set("material_index", np.arange(count, dtype=np.int32))
+        collection.objects.link(scratch.object(mesh))
+        bpy.context.scene.collection.children.link(collection)
+        cleanup.callback(logging.disable, logging.root.manager.disable)
+        logging.disable()  # The exporter logs each of its steps to the console.
+        # Otherwise the exporter would leave Edit Mode, and go to frame 0 and back.
+        with operator_failure("Cannot export the materials"), bpy.context.temp_override(active_object=None):
+            bpy.ops.export_scene.gltf(
+                filepath=str(path),
+                collection=collection.name,
+                export_current_frame=True,
+                export_animations=False,
+            )

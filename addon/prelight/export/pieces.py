@@ -1,0 +1,39 @@
+"""A baked scene as the pieces that are drawn: one for each copy and page part."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.layout import Layout, Placement
+from ..core.snapshot import Copy, Snapshot
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    name: str
+    copy: Copy
+    part: int | None  # None for the whole of a copy that has no lightmap
+    placement: Placement | None
+
+
+def pieces(snapshot: Snapshot, layout: Layout) -> Iterator[Piece]:
+    for copy, placements in zip(snapshot.copies, layout.placements, strict=True):
+        if not placements and len(snapshot.meshes[copy.mesh].triangles):
+            yield Piece(copy.name, copy, None, None)
+        for part, placement in enumerate(placements):
+            yield Piece(f"{copy.name}.part{part}" if part else copy.name, copy, part, placement)
+
+
+def is_shown(piece: Piece) -> bool:
+    """Whether a player close by would see it."""
+    return piece.copy.role not in ("ignored", "shadow_only") and piece.copy.lod_level == 0
+
+
+def triangles_by_slot(snapshot: Snapshot, layout: Layout, piece: Piece) -> dict[int, NDArray[np.intp]]:
+    """The piece's triangles, for each material slot that has some."""
+    slots, laid = snapshot.meshes[piece.copy.mesh].slots, layout.meshes[piece.copy.mesh]
+    chosen = np.flatnonzero(laid.parts == piece.part) if laid and piece.placement else np.arange(len(slots))
+    slots = slots[chosen]
+    return {int(slot): chosen[slots == slot] for slot in np.unique(slots)}

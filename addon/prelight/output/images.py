@@ -1,0 +1,46 @@
+"""Pixels between NumPy, image files and Blender. Rows run bottom-up."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.errors import PrelightError
+from ..core.snapshot import Channel, Floats
+
+LARGEST_HALF = 65504.0
+
+
+def image_library() -> Any:
+    """Blender's own OpenImageIO. Main thread only; what it returns serves any thread."""
+    bpy.utils.expose_bundled_modules()
+    import OpenImageIO
+
+    return OpenImageIO
+
+
+def read_image(path: Path) -> Floats:
+    source = image_library().ImageInput.open(str(path))
+    pixels: Floats | None = source.read_image("float") if source else None
+    if pixels is None:
+        raise PrelightError("A lightmap is damaged. Bake again.")
+    return pixels[::-1]
+
+
+def float_image(name: str, colours: Floats) -> bpy.types.Image:
+    """A new scene-linear image."""
+    image = bpy.data.images.new(name, colours.shape[1], colours.shape[0], float_buffer=True)
+    image.pixels.foreach_set(rgba(colours).ravel())
+    return image
+
+
+def rgba(colours: Floats) -> Floats:
+    return np.concatenate([colours, np.ones_like(colours[..., :1])], axis=-1, dtype=np.float32)
+
+
+def texture_colours(channel: Channel) -> Floats:
+    """Without the channel's factor."""
+    if channel.texture is None:
+        return np.ones((1, 1, 3), np.float32)
+    return (channel.texture / np.float32(65535)).astype(np.float32, copy=False)
