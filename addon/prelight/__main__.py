@@ -1,0 +1,7 @@
+"""`python -m prelight` is the command `prelight`."""
+
+import sys
+
+from .cli import main
+
+sys.exit(main())

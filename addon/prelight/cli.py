@@ -1,0 +1,202 @@
+"""The command `prelight`. docs/command-line.md describes it.
+
+`bpy` is imported late, so that help and mistakes in the arguments are answered at once.
+"""
+
+import argparse
+import importlib.util
+import math
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, TextIO
+
+from . import __version__
+from .core.errors import Cancelled, PrelightError
+from .core.settings import Settings
+from .export.folder import check_folder
+from .output.failures import operator_failure, writing
+
+if TYPE_CHECKING:
+    from .api import Baking
+
+# Blender's operator for each kind of file other than a .blend.
+IMPORTERS = {
+    ".glb": "import_scene.gltf",
+    ".gltf": "import_scene.gltf",
+    ".obj": "wm.obj_import",
+    ".fbx": "import_scene.fbx",
+    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), "wm.usd_import"),
+}
+FAILED, BAD_ARGUMENTS, INTERRUPTED = 1, 2, 128 + signal.SIGINT
+BAR_WIDTH = 24
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_ARGUMENTS, f"prelight: {message}. See {self.prog} --help.\n")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="prelight", description="A light baker for Blender.")
+    parser.add_argument("--version", action="version", version=f"Prelight {__version__}")
+    command = parser.add_subparsers(dest="command", required=True).add_parser(
+        "bake",
+        help="bake a scene's lightmaps",
+        description="Bakes a scene's lightmaps, and exports or saves them.",
+    )
+    command.add_argument("scene", type=Path, metavar="SCENE", help="a .blend, glTF, OBJ, FBX or USD file")
+    command.add_argument(
+        "--out", type=Path, metavar="FOLDER", help="export here; without this and --save, to ./<SCENE>_export"
+    )
+    command.add_argument("--save", type=Path, metavar="FILE.blend", help="save the scene with its bake")
+    command.add_argument(
+        "--sky", type=float, metavar="STRENGTH", help="replace the world by a white sky; try 1"
+    )
+    group = command.add_argument_group("settings", "One that is left out comes from the scene.")
+    for declared in fields(Settings):
+        about, kind = declared.metadata["about"], type(declared.default)
+        options: dict[str, Any] = {"type": kind, "metavar": {int: "N", float: "M", str: "FILE"}.get(kind)}
+        if kind is bool:
+            options = {"action": argparse.BooleanOptionalAction}
+        elif about.choices:
+            options = {"choices": about.choices}
+        group.add_argument(f"--{declared.name.replace('_', '-')}", help=about.help, **options)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # Python cannot act on Ctrl-C while Blender loads a file. Nothing is written yet, so the process ends.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    arguments = make_parser().parse_args(argv)
+    given = {f.name: value for f in fields(Settings) if (value := getattr(arguments, f.name)) is not None}
+    if not (arguments.out or arguments.save):
+        arguments.out = Path(f"{arguments.scene.stem}_export")
+    try:
+        Settings(**given)
+        _check_arguments(arguments)
+        with _blender_silenced() as (out, err):
+            _bake(arguments, given, out, err)
+    except (PrelightError, OSError, MemoryError) as error:
+        print("prelight:", *(str(error) or "Out of memory.").split(), file=sys.stderr)
+        return INTERRUPTED if isinstance(error, Cancelled) else FAILED
+    return 0
+
+
+def _bake(arguments: argparse.Namespace, given: dict[str, Any], out: TextIO, err: TextIO) -> None:
+    from . import api, sync
+
+    _load(arguments.scene)
+    scene = api.prepare()
+    if arguments.sky is not None:
+        scene.world = _white_sky(arguments.sky)
+    baking = api.Baking(scene, sync.read_settings(scene, **given), pack=True)
+    signal.signal(signal.SIGINT, lambda *_: baking.progress.cancel())
+    with _Bar(err) as bar:
+        baking.wait(bar.show)
+    report = baking.store(scene)
+    print(*report.problems, report, sep="\n", file=out, flush=True)
+    if arguments.out:
+        api.export(arguments.out.absolute(), progress=baking.progress)
+        print(f"Exported to {arguments.out}", file=out)
+    if arguments.save:
+        baking.progress.check()
+        _save(arguments.save)
+        print(f"Saved {arguments.save}", file=out)
+
+
+def _check_arguments(arguments: argparse.Namespace) -> None:
+    """All that can be known to fail before minutes are spent on a bake."""
+    scene, save = arguments.scene, arguments.save
+    if not scene.is_file():
+        raise PrelightError(f"There is no file {scene}.")
+    if scene.suffix.lower() not in (".blend", *IMPORTERS):
+        raise PrelightError(f"Cannot read {scene}: a scene must end in .blend, {', '.join(IMPORTERS)}.")
+    if arguments.sky is not None and not 0 <= arguments.sky < math.inf:
+        raise PrelightError(f"--sky must be a number from 0 up, not {arguments.sky}.")
+    if arguments.out:
+        check_folder(arguments.out)
+    if save:
+        if save.suffix.lower() != ".blend" or save.is_dir():
+            raise PrelightError(f"--save must name a .blend file, not {save}.")
+        with writing(save):
+            tempfile.TemporaryFile(dir=save.parent).close()
+    if not importlib.util.find_spec("bpy"):
+        raise PrelightError("Blender's Python module is missing. Install it with: pip install bpy")
+
+
+def _load(path: Path) -> None:
+    import bpy
+
+    # This also sets aside any preference that would let a scene's scripts run.
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    with operator_failure(f"Cannot read {path}, which may be damaged"):
+        if path.suffix.lower() == ".blend":
+            outcome = bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), use_scripts=False)
+        else:
+            category, name = IMPORTERS[path.suffix.lower()].split(".")
+            outcome = getattr(getattr(bpy.ops, category), name)(filepath=str(path.absolute()))
+    if outcome != {"FINISHED"}:
+        raise PrelightError(f"Cannot read {path}, which may be damaged.")
+
+
+def _white_sky(strength: float) -> Any:
+    import bpy
+
+    from .output.scratch import node_tree
+
+    world = bpy.data.worlds.new("Sky")
+    color, level = node_tree(world).nodes["Background"].inputs[:2]
+    color.default_value, level.default_value = (1, 1, 1, 1), strength
+    return world
+
+
+def _save(path: Path) -> None:
+    """Blender writes a temporary file and renames it."""
+    import bpy
+
+    with operator_failure(f"Cannot save {path}"):
+        bpy.ops.wm.save_as_mainfile(filepath=str(path.absolute()))
+
+
+@contextmanager
+def _blender_silenced() -> Iterator[tuple[TextIO, TextIO]]:
+    """Blender and its importers chatter on both streams, from C too. Yields the real ones."""
+    with ExitStack() as stack:
+        nowhere = stack.enter_context(Path(os.devnull).open("w"))
+        real = []
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+            real.append(stack.enter_context(os.fdopen(os.dup(stream.fileno()), "w", errors="replace")))
+            os.dup2(nowhere.fileno(), stream.fileno())
+            stack.callback(os.dup2, real[-1].fileno(), stream.fileno())
+            stack.callback(stream.flush)
+        yield real[0], real[1]
+
+
+class _Bar:
+    """Redraws one line on a terminal, and leaves it empty. A log gets nothing."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __enter__(self) -> "_Bar":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._draw("")
+
+    def show(self, baking: "Baking") -> None:
+        fraction = baking.progress.fraction
+        self._draw(f"[{'#' * round(fraction * BAR_WIDTH):-<{BAR_WIDTH}}] {fraction:4.0%}  {baking.status()}")
+
+    def _draw(self, text: str) -> None:
+        if self._stream.isatty():
+            width = os.get_terminal_size(self._stream.fileno()).columns or shutil.get_terminal_size().columns
+            print(f"\r{text:{width - 1}.{width - 1}}\r", end="", file=self._stream, flush=True)
