@@ -1,7 +1,8 @@
 #include "atlas/bins.h"
 
-/* Few items pack very differently at each width, and are quick to try. */
-enum { MOST_WIDTHS = 12, TRIED_ITEMS = 4000, LOOK_AHEAD_BINS = 2 };
+/* Widths to try, against that of a square. */
+static const double ASPECTS[] = {1, 1.1, 0.92, 1.2, 1.05, 0.84, 1.3, 0.96, 1.15, 1.42, 0.75, 1.55};
+enum { DECIDING_ITEMS = 64, LOOK_AHEAD_BINS = 2 };
 static const double LIKELY_FILL = 0.92;
 
 typedef struct dealer {
@@ -55,7 +56,7 @@ static double choose(dealer *self, double load)
         *(is_chosen ? &texels : &passed) += more;
         for (uint32_t i = begin; is_chosen && i < end; i++) {
             const uint32_t *size = self->waiting[i]->stamp->size;
-            uint64_t bulk = (uint64_t)(size[0] + size[1]) << 14 | pl_min_u32(size[0], size[1]);
+            uint32_t bulk = size[0] * size[1] + self->waiting[i]->stamp->texels;
             self->keys[self->chosen_count++] = (pl_keyed){~bulk, i};
         }
     }
@@ -66,42 +67,49 @@ static double choose(dealer *self, double load)
     return texels;
 }
 
-/* The area of the bin that holds the chosen at this width, or 0 if some do not fit. */
-static uint32_t fill_at_width(const dealer *self, uint32_t width, uint32_t height)
+/* The area of the bin that holds the first `count` of the chosen at this width, or 0 if some do not fit. */
+static uint32_t fill_at_width(const dealer *self, uint32_t count, uint32_t width, uint32_t height)
 {
-    if (pl_fill_canvas(self->scratch, self->chosen, self->chosen_count, width, height) < self->chosen_count)
+    if (pl_fill_canvas(self->scratch, self->chosen, count, width, height) < count)
         return 0;
-    uint32_t used[2] = {0, 0};
-    for (uint32_t i = 0; i < self->chosen_count; i++)
+    uint32_t used[2] = {count < self->chosen_count ? width : 0, 0};
+    for (uint32_t i = 0; i < count; i++)
         for (uint32_t axis = 0; axis < 2; axis++)
             used[axis] = pl_max_u32(used[axis], pl_item_end(self->chosen[i], axis));
     return pl_round_up(used[0], self->step) * pl_round_up(used[1], self->step);
 }
 
-/* Places as many of the chosen as fit; if that is all, in as small a bin as it finds. */
-static void fill_tightly(const dealer *self, double texels)
+/* The largest items decide how well a width does, since the small ones fill in round them. */
+static uint32_t best_width(const dealer *self, double texels, uint32_t widest, uint32_t height)
 {
-    uint32_t widest = 0, stacked = 0;
-    for (uint32_t i = 0; i < self->chosen_count; i++) {
-        widest = pl_max_u32(widest, self->chosen[i]->stamp->size[0]);
-        stacked = pl_min_u32(stacked + self->chosen[i]->stamp->size[1], self->limit);
-    }
-    uint32_t tries = pl_max_u32(1, pl_min_u32(MOST_WIDTHS, TRIED_ITEMS / self->chosen_count));
-    uint32_t least_area = UINT32_MAX, best = self->limit, last = 0;
-    for (uint32_t attempt = 0; attempt < tries && last < self->limit; attempt++) {
-        double aspect = tries > 1 ? 0.85 + 0.75 * attempt / (tries - 1) : 1;
-        uint32_t width = (uint32_t)fmin(self->limit, fmax(widest, aspect * sqrt(texels / LIKELY_FILL)));
+    uint32_t count = pl_min_u32(self->chosen_count, DECIDING_ITEMS), best = self->limit, last = 0;
+    double likely_area = texels / LIKELY_FILL, least_area = INFINITY;
+    double enough = count < self->chosen_count ? likely_area : texels;
+    for (uint32_t i = 0; i < sizeof ASPECTS / sizeof *ASPECTS && least_area > enough; i++) {
+        uint32_t width = (uint32_t)fmin(self->limit, fmax(widest, ASPECTS[i] * sqrt(likely_area)));
         width = pl_min_u32(pl_round_up(width, self->step), self->limit);
-        if (width == last)
+        if (width == last || (double)width * height < enough)
             continue;
-        uint32_t area = fill_at_width(self, last = width, stacked);
-        if (area && area < least_area) {
+        double area = fill_at_width(self, count, last = width, height);
+        if (area > 0 && area < least_area) {
             least_area = area;
             best = width;
         }
     }
-    if (best != last)
-        fill_at_width(self, best, stacked);
+    return best;
+}
+
+/* Places as many of the chosen as fit; if that is all, in as small a bin as it finds. */
+static void fill_tightly(const dealer *self, double texels)
+{
+    uint32_t widest = 0, stacked = 0, count = self->chosen_count;
+    for (uint32_t i = 0; i < count; i++) {
+        widest = pl_max_u32(widest, self->chosen[i]->stamp->size[0]);
+        stacked = pl_min_u32(stacked + self->chosen[i]->stamp->size[1], self->limit);
+    }
+    uint32_t width = count > 1 ? best_width(self, texels, widest, stacked) : widest;
+    if (!fill_at_width(self, count, width, stacked) && width < self->limit)
+        fill_at_width(self, count, self->limit, stacked);
 }
 
 /* The texels placed, negated if that has parted a family. */

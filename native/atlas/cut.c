@@ -176,18 +176,27 @@ static bool cut_open(pl_scratch *scratch, pl_sheet *sheet, vec2 *places)
     return pl_unfold(scratch, sheet, places);
 }
 
+static uint32_t count_open_edges(const pl_sheet *sheet)
+{
+    uint32_t count = 0;
+    for (uint32_t edge = 0; edge < 3 * sheet->count; edge++)
+        count += sheet->twins[edge] == PL_NO_INDEX;
+    return count;
+}
+
+bool pl_is_disc(const pl_sheet *sheet)
+{
+    /* Euler: nodes - edges + triangles is 1. */
+    return 2 * sheet->node_count == 2 + sheet->count + count_open_edges(sheet);
+}
+
 bool pl_cut_and_unfold(const pl_scratch *outer, pl_sheet *sheet)
 {
-    uint32_t open_edges = 0;
-    for (uint32_t edge = 0; edge < 3 * sheet->count; edge++)
-        open_edges += sheet->twins[edge] == PL_NO_INDEX;
-    /* Euler: nodes - edges + triangles is 1 for a disc. */
-    bool is_disc = 2 * sheet->node_count == 2 + sheet->count + open_edges;
-
     pl_scratch scratch = pl_scratch_within(outer);
     vec2 *places = PL_TAKE(&scratch, vec2, 3 * sheet->count);
-    bool is_flat = places && open_edges &&
-                   (is_disc ? pl_unfold(&scratch, sheet, places) : cut_open(&scratch, sheet, places));
+    bool is_flat =
+        places && count_open_edges(sheet) &&
+        (pl_is_disc(sheet) ? pl_unfold(&scratch, sheet, places) : cut_open(&scratch, sheet, places));
     pl_scratch_end(&scratch);
     return is_flat;
 }

@@ -5,7 +5,7 @@
 #include "atlas/relax.h"
 
 static const float MOST_STRETCH = 0.12f;
-static const float NEGLIGIBLE_STRETCH = 0.01f;
+static const float NEGLIGIBLE_STRETCH = 0.02f;
 /* A sheet is projected if no face leans further than this from their mean. */
 static const float COS_STEEPEST_LEAN = 0.3f;
 /* Factoring takes time as the nodes to the power 1.5. Larger sheets are charts only if they need no relaxing.
@@ -63,11 +63,25 @@ static void spread_to_corners(const pl_sheet *sheet, vec2 *uvs)
         uvs[corner] = v2_scale(uvs[corner], scale);
 }
 
-static bool finish(const pl_scratch *scratch, const pl_sheet *sheet, vec2 *uvs)
+/* A connected sheet without flips overlaps itself only if its outline meets itself. */
+static bool overlaps(pl_scratch *scratch, const pl_sheet *sheet, const vec2 *uvs)
+{
+    bool *is_on_outline = PL_TAKE(scratch, bool, sheet->node_count);
+    bool *is_suspect = PL_TAKE(scratch, bool, sheet->count);
+    if (!is_on_outline || !is_suspect)
+        return true;
+    for (uint32_t edge = 0; edge < 3 * sheet->count; edge++)
+        is_on_outline[sheet->nodes[edge]] |= sheet->twins[edge] == PL_NO_INDEX;
+    for (uint32_t corner = 0; corner < 3 * sheet->count; corner++)
+        is_suspect[corner / 3] |= is_on_outline[sheet->nodes[corner]];
+    pl_islands islands = {sheet->count, uvs, sheet->twins, NULL, 2 * pl_uv_tolerance(sheet), is_suspect};
+    return pl_narrowest_gap(scratch, &islands, 0) < 0;
+}
+
+static bool finish(pl_scratch *scratch, const pl_sheet *sheet, vec2 *uvs)
 {
     spread_to_corners(sheet, uvs);
-    pl_islands islands = {sheet->count, uvs, sheet->twins, NULL, 2 * pl_uv_tolerance(sheet)};
-    return sheet->count <= 2 || pl_narrowest_gap(scratch, &islands, 0) >= 0;
+    return sheet->count <= 2 || !overlaps(scratch, sheet, uvs);
 }
 
 /* The last resort for a face that crosses itself: on a circle, no triangulation of its outline overlaps. */
@@ -97,7 +111,9 @@ static bool flatten(pl_scratch *scratch, const pl_surface *surface, const uint32
     bool is_projected = project(surface, triangles, sheet);
     if (is_projected && settle(scratch, sheet, false) && finish(scratch, sheet, uvs))
         return true;
-    /* A shallow cone or a bent ring that would not lie flat whole may do so once it is cut. */
+    /* A bent ring may yet lie flat once it is cut. A disc would only relax to the same end again. */
+    if (is_projected && !is_one_face && sheet->node_count <= MOST_RELAXED_NODES && pl_is_disc(sheet))
+        return false;
     if (pl_cut_and_unfold(scratch, sheet) && settle(scratch, sheet, true) && finish(scratch, sheet, uvs))
         return true;
     if (!is_one_face || !pl_running(scratch->job))

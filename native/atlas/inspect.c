@@ -79,7 +79,7 @@ static float find_gap(const inspector *self, pl_scratch *scratch, uint32_t begin
         if (items[i].key == items[i - 1].key)
             pl_unite(islands, items[i].item / 3, items[i - 1].item / 3);
     pl_label_sets(islands, count);
-    return pl_narrowest_gap(scratch, &(pl_islands){count, uvs, twins, islands, TOLERANCE}, 1);
+    return pl_narrowest_gap(scratch, &(pl_islands){count, uvs, twins, islands, TOLERANCE, NULL}, 1);
 }
 
 static pl_uv_fault find_fault(const inspector *self, pl_scratch *scratch, uint32_t mesh, pl_uv_report *report)

@@ -23,11 +23,11 @@ static float gap_between_rects(pl_rect a, pl_rect b)
                   pl_max(a.low.y - b.high.y, b.low.y - a.high.y));
 }
 
-/* The widest gap that one of a's edges leaves before b. */
-static float gap_beyond_edges(const vec2 *a, const vec2 *b)
+/* The widest gap that one of a's edges leaves before b, or the first that reaches `enough`. */
+static float gap_beyond_edges(const vec2 *a, const vec2 *b, float enough)
 {
     float gap = -INFINITY, side = pl_signed_area(a) < 0 ? -1.0f : 1.0f;
-    for (uint32_t k = 0; k < 3; k++) {
+    for (uint32_t k = 0; k < 3 && gap < enough; k++) {
         vec2 edge = v2_scale(v2_sub(a[(k + 1) % 3], a[k]), side);
         float least = pl_min(v2_cross(v2_sub(b[0], a[k]), edge),
                              pl_min(v2_cross(v2_sub(b[1], a[k]), edge), v2_cross(v2_sub(b[2], a[k]), edge)));
@@ -37,9 +37,12 @@ static float gap_beyond_edges(const vec2 *a, const vec2 *b)
 }
 
 /* By separating axes, between one triangle and the other grown by a square. Negative if they overlap. */
-static float gap_between_triangles(const vec2 *a, const vec2 *b)
+static float gap_between_triangles(const vec2 *a, const vec2 *b, float enough)
 {
-    return pl_max(pl_max(gap_beyond_edges(a, b), gap_beyond_edges(b, a)),
+    float gap = gap_beyond_edges(a, b, enough);
+    if (gap >= enough)
+        return gap;
+    return pl_max(pl_max(gap, gap_beyond_edges(b, a, enough)),
                   gap_between_rects(pl_rect_of_points(a, 3), pl_rect_of_points(b, 3)));
 }
 
@@ -110,7 +113,8 @@ static float narrow_by_triangle(const pl_islands *islands, const outline_tree *t
             if (other == triangle ||
                 gap_between_rects(rect_of_edge(islands->uvs, edge), rect) > (is_apart ? narrowest : 0))
                 continue;
-            float gap = gap_between_triangles(own, &islands->uvs[3 * other]);
+            float gap = gap_between_triangles(own, &islands->uvs[3 * other],
+                                              is_apart ? narrowest : -islands->tolerance);
             if (gap < -islands->tolerance)
                 return -1;
             if (is_apart)
@@ -126,7 +130,8 @@ float pl_narrowest_gap(const pl_scratch *outer, const pl_islands *islands, float
     outline_tree tree;
     float narrowest = build_tree(&scratch, islands, &tree) ? reach : -1;
     for (uint32_t t = 0; t < islands->count && narrowest >= 0; t++)
-        narrowest = t % 64 || pl_running(scratch.job) ? narrow_by_triangle(islands, &tree, t, narrowest) : -1;
+        if (!islands->is_suspect || islands->is_suspect[t])
+            narrowest = pl_running(scratch.job) ? narrow_by_triangle(islands, &tree, t, narrowest) : -1;
     pl_scratch_end(&scratch);
     return narrowest;
 }

@@ -10,6 +10,7 @@ typedef struct pl_islands {
     const uint32_t *twins;   /* for each edge; PL_NO_INDEX on an outline */
     const uint32_t *islands; /* for each triangle; NULL if all are one island */
     float tolerance;         /* triangles that overlap by less than this only touch */
+    const bool *is_suspect;  /* for each triangle, if only some can be what an outline runs into; or NULL */
 } pl_islands;
 
 /* The narrowest gap between two islands, by the larger of its steps along u and v, or `reach` if that is

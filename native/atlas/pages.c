@@ -55,7 +55,7 @@ bool pl_fill_pages(pl_scratch *memory, pl_item *items, const vec3 *places, uint3
     for (uint32_t i = 0; i < count; i++)
         self.items[i] = items[order[i].item];
     find_districts(&self, count);
-    pl_job_span(memory->job, 1);
+    pl_span_of_rest(memory->job, 0.6f);
     if (!pl_for_each(memory->job, self.count, fill_district, &self))
         return false;
 

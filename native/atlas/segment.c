@@ -6,9 +6,9 @@
 
 /* For each depth, the most by which a cluster's mean normal may fall short of unit length. The last
  * lets no two faces merge. */
-static const float SPREADS[] = {0.1f, 0.01f, -1};
+static const float SPREADS[] = {0.3f, 0.06f, 0.01f, -1};
 /* Among flat neighbours compactness decides; this is the turn of the normal, squared, that weighs as much. */
-static const float TURN_THAT_MATTERS = 0.1f;
+static const float TURN_THAT_MATTERS = 0.2f;
 enum { TRIALS_A_TRIANGLE = 16, FREE_TRIALS = 4096, LOPSIDED = 4 };
 
 typedef struct cluster {

@@ -132,14 +132,13 @@ static bool unwrap(pl_scratch *memory, unwrapper *self)
     pl_job *job = memory->job;
     pl_charts *out = self->out;
     uint32_t count = self->meshes->triangle_count;
-    pl_job_span(job, 0.1f);
     if (!pl_build_surface(memory, self->meshes, &self->surface) ||
         !pl_cut_round_sealed(memory, &self->surface, self->is_sealed) || !find_regions(memory, self))
         return false;
     self->flattener = (pl_flattener){&self->surface, PL_TAKE(memory, uint32_t, count), out->uvs};
     uint32_t *live_corners = PL_TAKE(memory, uint32_t, self->meshes->vertex_count);
     memset(out->of_triangles, 0xff, count * sizeof *out->of_triangles);
-    pl_job_span(job, 0.6f);
+    pl_span_of_rest(job, 0.6f);
     if (!pl_for_each(job, self->groups.count, segment_region, self))
         return false;
     number_charts(self);

@@ -22,7 +22,7 @@ TEXELS_OF_A_LEVEL = 2_000_000
 # A ground or a sky dome starves the rest if it has this many times their area. Then it gets half the texels.
 STARVING_RATIO = 50
 MOST_GIANTS = 256
-LEAST_GIANT_DENSITY = 1 / 64
+LEAST_GIANT_DENSITY = 1 / 256
 
 # Copies this near in size share one size on the page, which lets them pack tighter.
 SAME_SCALE = 1.1
