@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.snapshot import Floats, Rgb
-from .nodes import Input, Plug, Ray, read_input, rgb, source
+from .nodes import Graph, Input, Picture, Plug, Ray, read_input, rgb, source
 
 ZERO = np.zeros((1, 1, 1), np.float32)
 Values = Mapping[str, Floats]  # each (height or 1, width or 1, 3 or 1)
@@ -35,8 +35,9 @@ class Closure:
         for part in self.parts:
             yield from part.walk()
 
-    def all_inputs(self) -> list[Input]:
-        return [value for closure in self.walk() for value in closure.inputs.values()]
+    def varying_inputs(self) -> list[Picture | Graph]:
+        values = (value for closure in self.walk() for value in closure.inputs.values())
+        return list(dict.fromkeys(value for value in values if not isinstance(value, tuple)))
 
     def cutting_inputs(self) -> list[Input]:
         """Those that decide where light passes, and so draw shadows."""
@@ -159,6 +160,10 @@ def read_closure(plug: Plug, ray: Ray = "diffuse") -> Closure:
     for switches, rest in _LAYERS if node.type == "BSDF_PRINCIPLED" else ():
         if all(read_input(sockets[name], ray) != rgb(0) for name in switches):
             inputs |= {name: read_input(sockets[name], ray) for name in switches + rest}
+    for name in ("Roughness", "Coat Roughness"):
+        # Roughness moves reflectance by 0.03 at most, which is not worth waking Cycles for.
+        if isinstance(inputs.get(name), Graph):
+            inputs[name] = rgb(0.5)
     return Closure(node.type, inputs)
 
 

@@ -1,7 +1,6 @@
 """Images as small arrays of linear light, one at a time, so that big textures never pile up in memory."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -11,64 +10,80 @@ from numpy.typing import NDArray
 
 from ..core.errors import Problem
 from ..core.snapshot import Floats
-from .nodes import ALPHA, LUMINANCE, Picture
+from .nodes import ALPHA, LUMINANCE, MISSING_GREY, Picture, Plug, is_missing, upstream
 
 Size = tuple[int, int]  # height, width
+BRIGHTEST = 1e15
 _BYTES = np.arange(256) / 255
 _LINEAR_FROM_SRGB = np.where(_BYTES < 0.04045, _BYTES / 12.92, ((_BYTES + 0.055) / 1.055) ** 2.4).astype("f4")
-BRIGHTEST = 1e15
+_STRIP_PIXELS = 1 << 16  # converted at a time, so that temporaries stay in the cache
 
 
-def missing(image: bpy.types.Image, stand_in: str) -> Problem:
+@dataclass(frozen=True, eq=False)
+class Pixels:
+    """An image as Blender holds it: bytes as they are in the file, floats as scene linear."""
+
+    values: Floats  # (height, width, 4), rows bottom-up
+    is_srgb: bool = False
+    alpha_mode: str = "CHANNEL_PACKED"
+
+
+def _unreadable(image: bpy.types.Image) -> Problem:
     return Problem(
         image.name_full,
-        f"The image cannot be read from {image.filepath or 'its source'}, so it bakes as {stand_in}.",
+        f"The image cannot be read from {image.filepath or 'this file'}, so it bakes as mid grey.",
         "Restore it with File > External Data > Find Missing Files.",
     )
 
 
-@contextmanager
-def loaded(images: set[bpy.types.Image]) -> Iterator[None]:
-    """Afterwards frees the pixels that Blender had not loaded before."""
-    unloaded = [image for image in images if not image.has_data]
+def missing_images(plug: Plug | None) -> list[Problem]:
+    nodes = (output.socket.node for output in (upstream(plug) if plug else ()))
+    used = (node.image for node in nodes if node.type in ("TEX_IMAGE", "TEX_ENVIRONMENT"))
+    return [_unreadable(image) for image in used if image and is_missing(image)]
+
+
+def read_pixels(image: bpy.types.Image, problems: list[Problem]) -> Pixels:
+    """Blender is left holding no more than it held before."""
+    was_loaded = image.has_data
     try:
-        yield
+        width, height = image.size
+        if not width or not height:
+            problems.append(_unreadable(image))
+            return Pixels(np.array([[[MISSING_GREY] * 3 + [1]]], np.float32))
+        values = np.empty((height, width, image.channels), np.float32)
+        image.pixels.foreach_get(values.ravel())
+        if image.channels < 4:
+            colour = np.broadcast_to(values[..., : 3 if image.channels == 3 else 1], (height, width, 3))
+            values = np.dstack([colour, np.ones((height, width), np.float32)])
+        space, mode = image.colorspace_settings, image.alpha_mode
+        if mode != "NONE" and (space.is_data or image.depth in (8, 24, 96)):
+            mode = "CHANNEL_PACKED"
+        if not image.is_float:
+            return Pixels(values, space.name == "sRGB", mode)
+        if not -BRIGHTEST < values.min() <= values.max() < BRIGHTEST:
+            values[~(np.abs(values) < BRIGHTEST)] = 0
+        return Pixels(values, False, "PREMUL" if mode == "STRAIGHT" else mode)
     finally:
-        for image in unloaded:
+        if not was_loaded:
             image.buffers_free()
 
 
-def raw_pixels(image: bpy.types.Image) -> Floats:
-    """(height, width, 4), rows bottom-up. Bytes come as they are stored, floats as scene linear."""
-    width, height = image.size
-    pixels = np.empty((height, width, image.channels), np.float32)
-    image.pixels.foreach_get(pixels.ravel())
-    if image.is_float:
-        np.clip(pixels, -BRIGHTEST, BRIGHTEST, out=pixels)
-        pixels[np.isnan(pixels)] = 0
-    if image.channels < 4:
-        colour = np.broadcast_to(pixels[..., : 3 if image.channels == 3 else 1], (height, width, 3))
-        return np.dstack([colour, np.ones((height, width), np.float32)])
-    return pixels
-
-
-def linear_colour(image: bpy.types.Image, pixels: Floats, is_unpremultiplied: bool) -> Floats:
-    """The Color output of a texture node at raw pixels."""
-    colour, alpha = pixels[..., :3], pixels[..., 3:]
-    space = image.colorspace_settings
-    has_alpha = image.depth in (16, 32, 64, 128) and not space.is_data
-    is_associated = has_alpha and image.alpha_mode in ("STRAIGHT", "PREMUL")
-    if image.is_float:
-        if is_associated and is_unpremultiplied:
-            return np.divide(colour, alpha, out=colour.copy(), where=alpha > 0)
-        return colour
-    if is_associated and image.alpha_mode == "STRAIGHT" and not is_unpremultiplied:
+def _output(picture: Picture, pixels: Pixels, values: Floats) -> Floats:
+    """What the texture node gives at some of its pixels."""
+    colour, alpha = values[..., :3], values[..., 3:]
+    if picture.channel == ALPHA:
+        return np.ones_like(alpha) if pixels.alpha_mode == "NONE" else alpha
+    if pixels.alpha_mode == "STRAIGHT" and not picture.is_unpremultiplied:
         colour = colour * alpha
-    elif is_associated and image.alpha_mode == "PREMUL" and is_unpremultiplied:
-        colour = np.minimum(colour / np.maximum(alpha, 1 / 255), 1)
-    if space.name == "sRGB":
-        return _LINEAR_FROM_SRGB.take((colour * np.float32(255) + np.float32(0.5)).astype(np.uint8))
-    return colour
+    elif pixels.alpha_mode == "PREMUL" and picture.is_unpremultiplied:
+        colour = np.divide(colour, alpha, out=colour.copy(), where=alpha > 0)
+    if pixels.is_srgb:
+        # Arithmetic on all four channels is several times faster than on a strided three.
+        codes = (colour if colour.flags.owndata else values) * np.float32(255) + np.float32(0.5)
+        colour = _LINEAR_FROM_SRGB.take(codes.astype(np.intp), mode="clip")[..., :3]
+    if picture.channel is not None:
+        return colour[..., picture.channel, None]
+    return (colour * LUMINANCE).sum(axis=-1, keepdims=True) if picture.is_grey else colour
 
 
 def _rebin(values: Floats, count: int) -> Floats:
@@ -124,30 +139,28 @@ def _scattered(source: Size, size: Size) -> NDArray[np.intp]:
     return indices
 
 
-def _values(picture: Picture, pixels: Floats) -> Floats:
-    if picture.channel == ALPHA:
-        return np.ones_like(pixels[..., 3:]) if picture.image.alpha_mode == "NONE" else pixels[..., 3:]
-    colour = linear_colour(picture.image, pixels, picture.is_unpremultiplied)
-    if picture.channel is not None:
-        return colour[..., picture.channel, None]
-    return (colour * LUMINANCE).sum(axis=-1, keepdims=True) if picture.is_grey else colour
+def _cut(values: Floats, cutoff: float | None) -> Floats:
+    return values if cutoff is None else (values >= cutoff).astype(np.float32)
 
 
-def picture_texels(picture: Picture, pixels: Floats, size: Size, is_exact: bool) -> Floats:
+def picture_texels(picture: Picture, pixels: Pixels, size: Size, is_exact: bool) -> Floats:
     """A picture at `size`, with one channel or three.
 
     Unless `is_exact`, a texel is the mean of four of its pixels: bounced light averages over many texels.
     """
-    height, width = pixels.shape[:2]
-    is_sampled = not is_exact and height * width > 4 * size[0] * size[1]
-    if is_sampled:
-        pixels = pixels.reshape(-1, 4).take(_scattered((height, width), size), axis=0)
-    values = _values(picture, pixels)
-    if picture.cutoff is not None:
-        if not is_sampled and height * width < size[0] * size[1]:
-            values = resize(values, size, picture.is_smooth, picture.repeats)
-        values = (values >= picture.cutoff).astype(np.float32)
-    values = values.mean(axis=0) if is_sampled else resize(values, size, picture.is_smooth, picture.repeats)
+    height, width = pixels.values.shape[:2]
+    if height <= size[0] and width <= size[1]:
+        whole = resize(_output(picture, pixels, pixels.values), size, picture.is_smooth, picture.repeats)
+        values = _cut(whole, picture.cutoff)
+    elif not is_exact and height * width > 4 * size[0] * size[1]:
+        some = pixels.values.reshape(-1, 4).take(_scattered((height, width), size), axis=0)
+        values = sum(_cut(_output(picture, pixels, one), picture.cutoff) for one in some) / np.float32(4)
+    else:
+        step = max(1, height // size[0]) if height % size[0] == 0 else 1
+        rows = max(1, _STRIP_PIXELS // (width * step)) * step
+        strips = (_output(picture, pixels, pixels.values[top : top + rows]) for top in range(0, height, rows))
+        narrow = [resize(_cut(strip, picture.cutoff), (len(strip) // step, size[1])) for strip in strips]
+        values = resize(np.concatenate(narrow), size)
     if picture.gain == (1, 1, 1) and picture.offset == (0, 0, 0):
         return values
     channels = 1 if len(set(picture.gain)) == len(set(picture.offset)) == 1 else 3

@@ -1,36 +1,111 @@
-"""Materials for every placement, and the UVs that their textures are read at."""
+"""Turns each look into a Material: from the cache, from its images, or with Cycles' help."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from ..core.snapshot import Floats, Material, Mesh
-from . import images
-from .channels import COLOUR_SIZE, CUT_OUT_SIZE, to_material
+from ..core.snapshot import Floats, Material, digest
+from . import images, meshes
+from .cache import CACHE, Key
+from .channels import COLOUR_SIZE, CUT_OUT_SIZE, EMISSION_SIZE, to_material
 from .closures import respond
-from .nodes import Graph, Input, Picture
-from .objects import Stage
-from .shading import Shading
+from .context import Reading
+from .looks import Look
+from .nodes import Frame, Graph, Input, Picture
+from .shading import Shading, Varying
+from .swatches import Swatch, Tile, evaluate
+
+_UNIFORM_SIZE = 8  # a graph that is the same everywhere may still vary with the view
 
 
-def _material(shading: Shading) -> Material:
-    closure = shading.closure
-    size = CUT_OUT_SIZE if closure.cutting_inputs() else COLOUR_SIZE
+def read_materials(looks: list[Look], reading: Reading) -> list[Material]:
+    shape_keys = {
+        shape: (meshes.content_key(shape.mesh), meshes.attributes_key(shape.stand_in))
+        for shape in {look.surface.shape for look in looks if look.surface}
+    }
+    keys = [_key(look, shape_keys) for look in looks]
+    made = {key: CACHE.get(key) for key in keys}
+    wanted = {key: look for key, look in zip(keys, looks, strict=True) if made[key] is None}
+    swatches = {key: _swatches(look) for key, look in wanted.items()}
+    every = [swatch for some in swatches.values() for swatch in some]
+    samples = dict(zip(every, evaluate(every, reading), strict=True))
+
+    shading, pictures = None, {}
+    complaints = len(reading.problems)
+    for key, look in wanted.items():
+        if look.shading is not shading or look.frame is None:
+            shading, pictures = look.shading, _pictures(look, reading)
+        material = made[key] = _material(
+            look, pictures, {swatch: samples[swatch] for swatch in swatches[key]}
+        )
+        if len(reading.problems) == complaints:
+            channels = (material.albedo, material.translucency, material.emission, material.transmit)
+            CACHE.put(key, material, sum(c.texture.nbytes for c in channels if c.texture is not None))
+    return [replace(made[key], name=look.shading.name) for key, look in zip(keys, looks, strict=True)]
+
+
+def _key(look: Look, shape_keys: Mapping[meshes.Shape, Key]) -> Key:
+    key = (look.shading.key, look.frame, *look.traits.values(), _shared_size(look))
+    on = look.surface
+    return (*key, shape_keys[on.shape], on.slots, digest(on.mosaic.uvs)) if on else key
+
+
+def _size(shading: Shading) -> int:
+    return CUT_OUT_SIZE if shading.cutting else EMISSION_SIZE if shading.emits else COLOUR_SIZE
+
+
+def _shared_size(look: Look) -> int:
+    """The many looks of one material get smaller tiles."""
+    size = _size(look.shading)
+    return size if look.shading.cutting else max(16, size >> (look.siblings - 1).bit_length() // 2)
+
+
+def _swatches(look: Look) -> list[Swatch]:
+    shading, swatches = look.shading, []
+    if look.surface:
+        inputs = tuple(shading.surface_inputs(look.surface.shape))
+        swatches.append(Swatch(shading, inputs, "diffuse", look.traits, look.surface))
+    flat = [
+        value for value, needs in shading.needs.items() if isinstance(value, Graph) and needs.fits(look.frame)
+    ]
+    for ray in ("diffuse", "shadow"):
+        if graphs := tuple(graph for graph in flat if graph.ray == ray):
+            size = (
+                _shared_size(look) if any(shading.needs[graph].frames for graph in graphs) else _UNIFORM_SIZE
+            )
+            swatches.append(Swatch(shading, graphs, ray, look.traits, Tile(look.frame or Frame(), size)))
+    return swatches
+
+
+def _pictures(look: Look, reading: Reading) -> dict[Input, Floats]:
+    """The look's plain images, at one size. Each is loaded once, and let go before the next."""
+    shading, size = look.shading, _size(look.shading)
+    pictures = [v for v, needs in shading.needs.items() if isinstance(v, Picture) and needs.fits(look.frame)]
     texels: dict[Input, Floats] = {}
-    for value in closure.all_inputs():
-        if isinstance(value, Picture) and value.image.size[0]:
-            texels[value] = images.picture_texels(value, images.raw_pixels(value.image), (size, size), False)
-        elif isinstance(value, Graph | Picture):
-            texels[value] = np.full((1, 1, 1), 0.5, np.float32)
-    return to_material(shading.name, respond(closure, texels))
+    for image in dict.fromkeys(picture.image for picture in pictures):
+        pixels = images.read_pixels(image, reading.problems)
+        for picture in (picture for picture in pictures if picture.image == image):
+            is_exact = shading.emits or picture in shading.cutting
+            texels[picture] = images.picture_texels(picture, pixels, (size, size), is_exact)
+    return texels
 
 
-def dress(stage: Stage) -> tuple[list[Mesh], list[Material], list[tuple[int, tuple[int, ...]]]]:
-    """The meshes, the materials, and for each placement its mesh and the material in each slot."""
-    shapes = {shape: k for k, shape in enumerate(dict.fromkeys(prop.shape for prop in stage.props))}
-    shadings = {s: k for k, s in enumerate(dict.fromkeys(s for prop in stage.props for s in prop.shadings))}
-    return (
-        [replace(shape.mesh, material_uvs=shape.mesh.texture_uvs) for shape in shapes],
-        [_material(shading) for shading in shadings],
-        [(shapes[prop.shape], tuple(shadings[s] for s in prop.shadings)) for prop in stage.props],
-    )
+def _material(
+    look: Look, pictures: dict[Input, Floats], sampled: dict[Swatch, dict[Varying, Floats]]
+) -> Material:
+    size = _shared_size(look)
+    texels = {picture: images.resize(values, (size, size)) for picture, values in pictures.items()}
+    for swatch, values in sampled.items():
+        on = swatch.on
+        for value, samples in values.items():
+            if not isinstance(on, Tile):
+                texels[value] = on.mosaic.mean(samples) if look.frame else on.mosaic.texture(samples)
+            elif look.shading.needs[value].frames:
+                texels[value] = samples.reshape(on.size, on.size, 3)
+            else:
+                texels[value] = samples.mean(axis=0, dtype=np.float64).astype(np.float32).reshape(1, 1, 3)
+    response, *in_shadow = (respond(closure, texels) for closure in look.shading.closures)
+    for other in in_shadow:
+        response = response._replace(passed=np.maximum(response.passed, other.passed))
+    return to_material(look.shading.name, response, can_shrink=look.frame is not None)

@@ -117,3 +117,28 @@ def content_key(mesh: Mesh, more: Iterable[NDArray[Any] | None] = ()) -> tuple[o
     hand_made = mesh.lightmap_uvs if mesh.lightmap_is_hand_made else None
     arrays = (mesh.positions, mesh.triangles, mesh.faces, mesh.normals, mesh.slots, mesh.texture_uvs)
     return tuple(None if array is None else digest(array) for array in (*arrays, hand_made, *more))
+
+
+_ATTRIBUTE_COLUMNS = {
+    "FLOAT": ("value", np.float32, 1),
+    "INT": ("value", np.int32, 1),
+    "BOOLEAN": ("value", np.bool_, 1),
+    "FLOAT2": ("vector", np.float32, 2),
+    "FLOAT_VECTOR": ("vector", np.float32, 3),
+    "FLOAT_COLOR": ("color", np.float32, 4),
+    "BYTE_COLOR": ("color", np.float32, 4),
+}
+
+
+def attributes_key(mesh: bpy.types.Mesh) -> tuple[object, ...]:
+    """Equal for meshes of one shape on which any material would look the same."""
+    columns = [
+        (layer.name, digest(column(layer.data, *_ATTRIBUTE_COLUMNS[layer.data_type])))
+        for layer in mesh.attributes
+        if layer.data_type in _ATTRIBUTE_COLUMNS and not layer.is_internal and layer.name != UV_LAYER
+    ]
+    active = (
+        mesh.attributes.default_color_name,
+        *(layer.name for layer in mesh.uv_layers if layer.active_render and layer.name != UV_LAYER),
+    )
+    return (*columns, active, *mesh.texspace_location, *mesh.texspace_size)

@@ -3,7 +3,10 @@
 Only what importers put between an image and a shader is read here: a channel, a factor and a cut-off.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, Literal
 
 import bpy
@@ -11,11 +14,13 @@ import numpy as np
 from mathutils import Euler, Matrix
 
 from ..core.snapshot import Rgb
+from .scratch import NAME, Scratch
 
 Ray = Literal["diffuse", "shadow"]
 Groups = tuple[bpy.types.Node, ...]  # the group nodes that lead to a socket, outermost first
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
 ALPHA = 3
+MISSING_GREY = 0.5  # Cycles' magenta would stain everything near it
 IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 
 
@@ -40,27 +45,29 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Picture:
-    """gain * texel + offset, where the texel is first cut to 0 or 1 if there is a cut-off."""
-
-    image: bpy.types.Image
-    frame: Frame
-    is_smooth: bool
-    repeats: bool
-    is_unpremultiplied: bool  # Cycles divides colour by alpha only where the node's Alpha is used
-    channel: int | None = None  # None is RGB
-    is_grey: bool = False
-    cutoff: float | None = None
-    gain: Rgb = (1.0, 1.0, 1.0)
-    offset: Rgb = (0.0, 0.0, 0.0)
-
-
-@dataclass(frozen=True)
 class Graph:
     """Whatever reaches an input socket, as one kind of ray sees it."""
 
     plug: Plug
     ray: Ray
+
+
+@dataclass(frozen=True)
+class Picture:
+    """gain * texel + offset, where the texel is first cut to 0 or 1 if there is a cut-off."""
+
+    image: bpy.types.Image
+    frame: Frame | None = None  # on a surface
+    image_from_world: tuple[float, ...] = ()  # or as a panorama: a 3 x 3 rotation
+    is_smooth: bool = True
+    repeats: bool = True
+    is_unpremultiplied: bool = False  # Cycles divides colour by alpha only where the node's Alpha is used
+    channel: int | None = None  # None is RGB
+    is_grey: bool = False
+    cutoff: float | None = None
+    gain: Rgb = (1.0, 1.0, 1.0)
+    offset: Rgb = (0.0, 0.0, 0.0)
+    graph: Graph | None = field(default=None, compare=False)  # the same, for where Cycles must place it
 
 
 Input = Rgb | Picture | Graph
@@ -127,32 +134,59 @@ def source(plug: Plug) -> Plug:
     return _trail(plug)[-1]
 
 
-def upstream(plug: Plug) -> list[Plug]:
-    """Every working output that an input depends on."""
+def upstream(plug: Plug, is_last: Callable[[Plug], object] = lambda output: False) -> list[Plug]:
+    """Every working output that an input depends on, looking no further than those that are last."""
     found: dict[Plug, None] = {}
     waiting = [plug]
     while waiting:
         end = source(waiting.pop())
         if end.socket.is_output and end not in found:
             found[end] = None
-            waiting += [Plug(socket, end.groups) for socket in end.socket.node.inputs if socket.enabled]
+            inputs = () if is_last(end) else end.socket.node.inputs
+            waiting += [Plug(socket, end.groups) for socket in inputs if socket.enabled and socket.is_linked]
     return list(found)
 
 
-def light_path(output: str, ray: Ray) -> float:
-    """A Light Path output for the rays of a bake, which has no camera."""
-    ones = {"Ray Length", "Ray Depth", "Diffuse Depth"}
-    ones |= {"Is Shadow Ray"} if ray == "shadow" else {"Is Diffuse Ray", "Is Reflection Ray"}
-    return float(output in ones)
+def is_missing(image: bpy.types.Image | None) -> bool:
+    if image is None or image.source != "FILE" or image.packed_file or image.is_dirty:
+        return image is None
+    return not image_path(image).is_file()
+
+
+def image_path(image: bpy.types.Image) -> Path:
+    return Path(bpy.path.abspath(image.filepath, library=image.library))
+
+
+def imposed(output: Plug, ray: Ray) -> float | None:
+    """An output's value where a bake differs from a render: it has no camera, and shows no magenta."""
+    node, name = output.socket.node, output.socket.name
+    if node.type == "LIGHT_PATH":
+        kinds = ("Is Shadow Ray",) if ray == "shadow" else ("Is Diffuse Ray", "Is Reflection Ray")
+        return float(name in (*kinds, "Ray Length", "Ray Depth", "Diffuse Depth"))
+    if node.type in ("TEX_IMAGE", "TEX_ENVIRONMENT") and is_missing(node.image):
+        return 1.0 if name == "Alpha" else MISSING_GREY
+    return None
+
+
+def sees_ray(plug: Plug) -> bool:
+    return any(output.socket.node.type == "LIGHT_PATH" for output in upstream(plug))
 
 
 def read_input(plug: Plug, ray: Ray = "diffuse") -> Input:
     trail = _trail(plug)
     value = _read_end(trail[-1], ray)
     if value is not None and any(step.socket.type == "VALUE" for step in trail):
-        is_vector = trail[-1].socket.type == "VECTOR"
-        value = None if is_vector else _grey(value)
-    return Graph(plug, ray) if value is None else value
+        value = None if trail[-1].socket.type == "VECTOR" else _grey(value)
+    if isinstance(value, tuple):
+        return value
+    graph = Graph(plug, "shadow" if ray == "shadow" and sees_ray(plug) else "diffuse")
+    return graph if value is None else replace(value, graph=graph)
+
+
+def as_graph(value: Picture | Graph) -> Graph:
+    graph = value.graph if isinstance(value, Picture) else value
+    assert graph is not None
+    return graph
 
 
 def _grey(value: Rgb | Picture) -> Rgb | Picture | None:
@@ -168,10 +202,15 @@ def _read_end(end: Plug, ray: Ray) -> Rgb | Picture | None:
     if not socket.is_output or node.type in ("RGB", "VALUE"):
         value = getattr(socket, "default_value", None)
         return None if value is None or isinstance(value, str | bpy.types.ID) else rgb(value)
-    if node.type == "LIGHT_PATH":
-        return rgb(light_path(socket.name, ray))
+    if (fixed := imposed(end, ray)) is not None:
+        return rgb(fixed)
     if node.type == "TEX_IMAGE":
         return _picture(end)
+    if node.type == "TEX_ENVIRONMENT":
+        return _panorama(end)
+    if node.type == "BLACKBODY":
+        kelvin = read_input(end.input(0), ray)
+        return _blackbody(kelvin[0], _working_space()) if isinstance(kelvin, tuple) else None
     if node.type == "SEPARATE_COLOR" and node.mode == "RGB":
         return _channel(read_input(end.input(0), ray), list(node.outputs).index(socket))
     if node.type == "MATH" and not node.use_clamp:
@@ -182,6 +221,19 @@ def _read_end(end: Plug, ray: Ray) -> Rgb | Picture | None:
         factor, a, b = (read_input(Plug(s, end.groups), ray) for s in node.inputs if s.enabled)
         return _math("MULTIPLY", a, b) if node.blend_type == "MULTIPLY" and factor == rgb(1) else None
     return None
+
+
+def _working_space() -> str:
+    return str(bpy.data.colorspace.working_space) if bpy.app.version >= (5, 0) else "Linear Rec.709"
+
+
+@lru_cache(maxsize=4096)
+def _blackbody(kelvin: float, working_space: str) -> Rgb:
+    """A lamp is the one place where Blender shows its table to Python."""
+    with Scratch() as scratch:
+        light = scratch.own(bpy.data.lights.new(NAME, "POINT"))
+        light.use_temperature, light.temperature = True, kelvin
+        return rgb(light.temperature_color)
 
 
 def _channel(colour: Input, index: int) -> Picture | None:
@@ -219,7 +271,7 @@ def _math(operation: str, a: Input, b: Input) -> Rgb | Picture | None:
 def is_plain_image(image: bpy.types.Image) -> bool:
     """Whether `image.pixels` is scene linear or sRGB, and is what the render shows."""
     space = image.colorspace_settings
-    is_rec709 = bpy.app.version < (5, 0) or bpy.data.colorspace.working_space == "Linear Rec.709"
+    is_rec709 = _working_space() == "Linear Rec.709"
     is_known = space.is_data or (is_rec709 and space.name in ("sRGB", "Linear Rec.709"))
     return image.source in ("FILE", "GENERATED") and bool(is_known)
 
@@ -227,7 +279,7 @@ def is_plain_image(image: bpy.types.Image) -> bool:
 def _picture(end: Plug) -> Picture | None:
     node = end.socket.node
     frame = image_frame(end)
-    if frame is None or node.image is None or not is_plain_image(node.image):
+    if frame is None or not is_plain_image(node.image):
         return None
     return Picture(
         node.image,
@@ -237,6 +289,22 @@ def _picture(end: Plug) -> Picture | None:
         is_unpremultiplied=node.outputs["Alpha"].is_linked,
         channel=ALPHA if end.socket.name == "Alpha" else None,
     )
+
+
+def _panorama(end: Plug) -> Picture | None:
+    node = end.socket.node
+    matrix, start = coordinates(end)
+    if start.socket.is_output:
+        is_direction = start.socket.node.type == "TEX_COORD" and start.socket.name == "Generated"
+    else:
+        is_direction = start.socket.node == node
+    if matrix is None or not is_direction or node.projection != "EQUIRECTANGULAR" or matrix[:3, 3].any():
+        return None
+    turn = matrix[:3, :3] / (np.linalg.norm(matrix[:3, 0]) or 1)
+    if not np.allclose(turn @ turn.T, np.identity(3), atol=1e-5) or not is_plain_image(node.image):
+        return None
+    is_smooth = node.interpolation != "Closest"
+    return Picture(node.image, image_from_world=tuple(turn.ravel().tolist()), is_smooth=is_smooth)
 
 
 def image_frame(end: Plug) -> Frame | None:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from ..core.errors import Problem
 from ..core.snapshot import Lamp
 from . import lamps, meshes, roles
+from .context import Reading
 from .linking import MAX_LINKS, Links
 from .meshes import Shape
-from .scratch import Scratch
 from .shading import Shading, Shadings
 
 _NOT_BAKED = {"CURVES": "Hair curves", "POINTCLOUD": "Point clouds", "VOLUME": "Volumes"}
@@ -38,11 +38,10 @@ class Stage:
 
     props: list[Prop] = field(default_factory=list)
     matrices: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 4, 4)))
-    random_ids: list[int | None] = field(default_factory=list)
+    random_ids: list[int | None] = field(default_factory=list)  # Blender gives one to each instance
     lamps: list[tuple[Lamp, bpy.types.Light]] = field(default_factory=list)
     light_links: Links = field(default_factory=Links)
     shadow_links: Links = field(default_factory=Links)
-    problems: list[Problem] = field(default_factory=list)
 
 
 def unique_names(names: list[str]) -> list[str]:
@@ -75,11 +74,12 @@ def _name(member: bpy.types.Object, source: bpy.types.Object) -> str:
 class Walk:
     """Nothing that is kept may point into the dependency graph, which dies with the render."""
 
-    def __init__(self, scene: bpy.types.Scene, shadings: Shadings, scratch: Scratch) -> None:
+    def __init__(self, reading: Reading) -> None:
         self._stage = Stage()
-        self._duties = roles.Duties(scene)
-        self._shadings = shadings
-        self._scratch = scratch
+        self._duties = roles.Duties(reading.scene)
+        self._shadings = Shadings(reading.problems)
+        self._problems = reading.problems
+        self._scratch = reading.scratch
         self._by_address: dict[object, Shape] = {}
         self._by_content: dict[object, Shape] = {}
 
@@ -109,7 +109,7 @@ class Walk:
         return stage
 
     def _report(self, subject: bpy.types.Object, cause: str, remedy: str) -> None:
-        self._stage.problems.append(Problem(subject.name_full, cause, remedy))
+        self._problems.append(Problem(subject.name_full, cause, remedy))
 
     def _other(self, instance: bpy.types.DepsgraphObjectInstance) -> None:
         """Curves, text and metaballs are not handled here: their surfaces come as mesh instances."""
@@ -183,7 +183,7 @@ class Walk:
     def _shape(self, mesh: bpy.types.Mesh, member: bpy.types.Object, shadings: tuple[Shading, ...]) -> Shape:
         authored = member.data if member.type == "MESH" else None
         is_plain = _is_plain(member)
-        layers = sorted({layer for shading in shadings for layer in shading.uv_layers if layer})
+        layers = sorted({shading.frame.layer for shading in shadings if shading.frame} - {""})
         address = authored if is_plain else (mesh.as_pointer(), *layers)
         shape = self._by_address.get(address)
         is_new = shape is None
@@ -195,8 +195,12 @@ class Walk:
                 shape.named_uvs[layer] = meshes.texture_uvs(mesh, layer, shape.mesh.corners)
         if is_new and not is_plain:
             key = (*layers, *meshes.content_key(shape.mesh, shape.named_uvs.values()))
+            if any(shading.surface_inputs(shape) for shading in shadings):
+                key += (meshes.attributes_key(mesh),)
             shape = self._by_content.setdefault(key, shape)
         self._by_address[address] = shape
+        if shape.stand_in is None and any(shading.surface_inputs(shape) for shading in shadings):
+            shape.stand_in = self._scratch.own(mesh.copy())
         return shape
 
 

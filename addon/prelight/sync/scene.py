@@ -4,47 +4,53 @@ from dataclasses import replace
 
 import bpy
 import numpy as np
-from numpy.typing import NDArray
 
-from ..core.errors import Problem
+from ..core.errors import PrelightError, Problem
 from ..core.settings import Settings
 from ..core.snapshot import Copy, Snapshot
 from . import properties
-from .materials import dress
+from .cache import CACHE
+from .context import Reading
+from .looks import plan
+from .materials import read_materials
 from .meshes import FARTHEST
 from .objects import Stage, Walk, fit_slots, unique_names
+from .panoramas import Doubles
+from .patterns import apply_trees
 from .roles import group_levels
 from .scratch import Scratch, with_render_depsgraph
-from .shading import Shadings
 from .worlds import read_world
-
-Doubles = NDArray[np.float64]
 
 
 def read_scene(scene: bpy.types.Scene, settings: Settings) -> Snapshot:
     """The scene as its final render sees it. Call it on the main thread; the file is left as it was."""
     properties.register()
+    if "cycles" not in bpy.context.preferences.addons:
+        raise PrelightError("Prelight reads lamps and materials as Cycles does. Enable the Cycles add-on.")
+    CACHE.serve(scene)
     with Scratch() as scratch:
-        stage = with_render_depsgraph(scene, Walk(scene, Shadings(), scratch))
-        _put_in_order(stage)
+        reading = Reading(scene, settings.thread_count, scratch)
+        stage = with_render_depsgraph(scene, Walk(reading))
+        _put_in_order(stage, reading.problems)
         fit_slots(stage)
-        meshes, materials, outfits = dress(stage)
-        sky = read_world(scene.world)
-    lamps = [lamp for lamp, _ in stage.lamps]
+        wardrobe = plan(stage)
+        materials = read_materials(wardrobe.looks, reading)
+        sky, suns = read_world(reading)
+        lamps = [*apply_trees(stage.lamps, reading), *suns]
     names = unique_names([lamp.name for lamp in lamps])
     centres, radii = _bounds(stage)
     return Snapshot(
-        meshes=tuple(meshes),
-        copies=_copies(stage, outfits, centres),
+        meshes=tuple(wardrobe.meshes),
+        copies=_copies(stage, wardrobe.outfits, centres),
         materials=tuple(materials),
         lamps=tuple(replace(lamp, name=name) for lamp, name in zip(lamps, names, strict=True)),
         sky=sky,
         origin=_origin(stage, centres, radii),
-        problems=tuple(dict.fromkeys(stage.problems)),
+        problems=tuple(dict.fromkeys(reading.problems)),
     )
 
 
-def _put_in_order(stage: Stage) -> None:
+def _put_in_order(stage: Stage, problems: list[Problem]) -> None:
     """Sorts by name, since Blender's order depends on the file's history, and drops what has no place."""
     is_finite = (np.abs(stage.matrices) < FARTHEST).all(axis=(1, 2))
     axes = np.where(is_finite[:, None, None], stage.matrices[:, :3, :3], 0)
@@ -56,7 +62,7 @@ def _put_in_order(stage: Stage) -> None:
         if not (is_finite[index] and prop.settings["is_instance"]):
             fault = "Its scale is zero" if is_finite[index] else "Its transform is not finite"
             cause, remedy = f"{fault}, so it is left out.", "Clear its transform, or delete it."
-            stage.problems.append(Problem(prop.source.name_full, cause, remedy))
+            problems.append(Problem(prop.source.name_full, cause, remedy))
     order = sorted(np.flatnonzero(has_area).tolist(), key=lambda index: stage.props[index].name)
     stage.props = [stage.props[index] for index in order]
     stage.random_ids = [stage.random_ids[index] for index in order]

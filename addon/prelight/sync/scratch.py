@@ -37,7 +37,7 @@ class Scratch:
     def camera(self) -> Any:
         return self.object(self.own(bpy.data.cameras.new(NAME)))
 
-    def render(self, scene: bpy.types.Scene, **options: Any) -> None:
+    def render(self, scene: bpy.types.Scene, write_still: bool = False) -> None:
         """Runs the scene's engine and nothing else: no compositor, sequencer or Freestyle script."""
         render = scene.render
         render.use_compositing = render.use_sequencer = render.use_freestyle = False
@@ -46,7 +46,7 @@ class Scratch:
         render.resolution_percentage = 100
         had_result = any(image.type == "RENDER_RESULT" for image in bpy.data.images)
         try:
-            bpy.ops.render.render(scene=scene.name, **options)
+            bpy.ops.render.render(scene=scene.name, write_still=write_still)
         except RuntimeError as error:
             raise PrelightError(f"Blender could not evaluate the scene: {str(error).strip()}") from error
         finally:
