@@ -3,7 +3,6 @@
 import zlib
 from collections import OrderedDict
 from dataclasses import fields
-from functools import cache
 from typing import Any
 
 import bpy
@@ -44,6 +43,7 @@ class Cache:
 
 
 CACHE = Cache()
+_SETTINGS: dict[str, list[str]] = {}
 
 
 def _image_key(image: bpy.types.Image) -> Key:
@@ -65,12 +65,11 @@ def _image_key(image: bpy.types.Image) -> Key:
     return image.session_uid, image.colorspace_settings.name, image.alpha_mode, *content
 
 
-@cache
-def _settings_of(kind: type) -> list[str]:
+def _settings_of(kind: bpy.types.Struct) -> list[str]:
     """The properties of a node, or of a part of one, less those that every node has."""
-    common = set(bpy.types.Node.bl_rna.properties.keys()) if issubclass(kind, bpy.types.Node) else set()
-    names = kind.bl_rna.properties.keys()  # type: ignore[attr-defined]
-    return [name for name in names if name not in common | {"rna_type", "select", "color_mapping"}]
+    is_node = "bl_idname" in kind.properties
+    common = bpy.types.Node.bl_rna.properties.keys() if is_node else ("rna_type", "select")
+    return [its.identifier for its in kind.properties if its.identifier not in (*common, "color_mapping")]
 
 
 def _value_key(value: Any) -> object:
@@ -85,7 +84,9 @@ def _value_key(value: Any) -> object:
     if isinstance(value, bpy.types.ID):
         return value.session_uid
     if isinstance(value, bpy.types.bpy_struct):
-        return tuple(_value_key(getattr(value, name)) for name in _settings_of(type(value)))
+        kind = value.bl_rna
+        names = _SETTINGS.get(kind.identifier) or _SETTINGS.setdefault(kind.identifier, _settings_of(kind))
+        return tuple(_value_key(getattr(value, name)) for name in names)
     return tuple(_value_key(item) for item in value)
 
 

@@ -10,6 +10,10 @@ from ..core.snapshot import Floats, Rgb
 from .nodes import Graph, Input, Picture, Plug, Ray, read_input, rgb, source
 
 ZERO = np.zeros((1, 1, 1), np.float32)
+# Cycles' lobes averaged over the hemisphere at even steps of roughness, as a ball shows under a white sky.
+_ESCAPES = (1, 0.988, 0.884, 0.657, 0.409)  # from a white GGX lobe, after one reflection
+_GRAZING = (0.054, 0.046, 0.024, 0.01, 0.005)  # what the Fresnel term adds to a black one
+_SHEEN = (0, 0.023, 0.119, 0.279, 0.448)
 Values = Mapping[str, Floats]  # each (height or 1, width or 1, 3 or 1)
 
 
@@ -76,13 +80,21 @@ def _facing_reflectance(ior: Floats) -> Floats:
     return ((ior - 1) / (ior + 1)) ** 2
 
 
-def _gloss(facing: Floats, roughness: Floats) -> Floats:
-    """A GGX lobe's reflectance, averaged over the hemisphere.
+def _by_roughness(table: tuple[float, ...], roughness: Floats) -> Floats:
+    return np.interp(roughness, np.linspace(0, 1, len(table)), table).astype(np.float32)
 
-    Schlick's term averages 1/21 on a mirror, and roughness turns facets away from grazing angles.
-    """
-    grazing = np.interp(roughness, (0, 0.25, 0.5, 0.75, 1), (0.054, 0.047, 0.024, 0.008, 0.003))
-    return facing + (1 - facing) * grazing.astype(np.float32) * _unit(facing * 50)
+
+def _microfacets(colour: Floats, roughness: Floats) -> Floats:
+    """What escapes at the first facet, plus the series of further reflections, each tinted again."""
+    escapes = _by_roughness(_ESCAPES, roughness)
+    return colour * escapes / (1 - colour * (1 - escapes))
+
+
+def _gloss(facing: Floats, roughness: Floats) -> Floats:
+    """The same with a Fresnel term. An index of refraction of 1 has none, even at grazing angles."""
+    return _microfacets(facing, roughness) + (1 - facing) * _by_roughness(_GRAZING, roughness) * _unit(
+        facing * 50
+    )
 
 
 def _principled(v: Values) -> Response:
@@ -104,6 +116,10 @@ def _principled(v: Values) -> Response:
         coat = weight * _gloss(_facing_reflectance(v["Coat IOR"]), _unit(v["Coat Roughness"]))
         under = (1 - coat) * _mix(ZERO + 1, _unit(v["Coat Tint"]), weight)
         reflected, passed, emitted = coat + under * reflected, under * passed, under * emitted
+    if "Sheen Weight" in v:
+        sheen = _unit(v["Sheen Weight"] * v["Sheen Tint"]) * _by_roughness(_SHEEN, v["Sheen Roughness"])
+        under = 1 - sheen.max(axis=2, keepdims=True)
+        reflected, passed, emitted = sheen + under * reflected, under * passed, under * emitted
     return Response(reflected * alpha, ZERO, 1 - alpha + alpha * passed, emitted * alpha)
 
 
@@ -117,6 +133,7 @@ _PRINCIPLED = ("Base Color", "Metallic", "Roughness", "IOR", "Alpha", "Specular 
 _LAYERS = (
     (("Emission Strength", "Emission Color"), ()),
     (("Coat Weight",), ("Coat Roughness", "Coat IOR", "Coat Tint")),
+    (("Sheen Weight",), ("Sheen Roughness", "Sheen Tint")),
 )
 _Shader = tuple[tuple[str, ...], Callable[[Values], Response]]
 _REFLECTOR: _Shader = (("Color",), lambda v: Response(reflected=v["Color"]))
@@ -126,6 +143,14 @@ _SHADERS: dict[str, _Shader] = {
     "BSDF_METALLIC": (
         ("Base Color", "Roughness"),
         lambda v: Response(reflected=_gloss(_unit(v["Base Color"]), _unit(v["Roughness"]))),
+    ),
+    "BSDF_GLOSSY": (
+        ("Color", "Roughness"),
+        lambda v: Response(_microfacets(_unit(v["Color"]), v["Roughness"])),
+    ),
+    "BSDF_SHEEN": (
+        ("Color", "Roughness"),
+        lambda v: Response(v["Color"] * _by_roughness(_SHEEN, v["Roughness"])),
     ),
     "BSDF_TRANSLUCENT": (("Color",), lambda v: Response(scattered=v["Color"])),
     **dict.fromkeys(_CLEAR, (("Color",), lambda v: Response(passed=v["Color"]))),
@@ -161,7 +186,7 @@ def read_closure(plug: Plug, ray: Ray = "diffuse") -> Closure:
         if all(read_input(sockets[name], ray) != rgb(0) for name in switches):
             inputs |= {name: read_input(sockets[name], ray) for name in switches + rest}
     for name in ("Roughness", "Coat Roughness"):
-        # Roughness moves reflectance by 0.03 at most, which is not worth waking Cycles for.
+        # Roughness moves reflectance by a few hundredths, which is not worth waking Cycles for.
         if isinstance(inputs.get(name), Graph):
             inputs[name] = rgb(0.5)
     return Closure(node.type, inputs)

@@ -21,8 +21,8 @@ from .images import BRIGHTEST
 from .nodes import Groups, Plug, Ray, feeder, imposed, node_tree, upstream
 from .scratch import NAME, Scratch
 
-# The switchboard lies at a height where nothing of the artist's is likely to cross it.
-BOARD = np.array([0, 0, -1234.5])
+# The camera is so close to the switchboard that only a face lying in its very plane could come between.
+BOARD = np.array([0, 0, -16.375])
 SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
 _WIDTH = 1024
 
@@ -79,7 +79,7 @@ class Clone:
 
     def tap(self, plug: Plug, number: int) -> None:
         """Writes what reaches an input to a pass of the render."""
-        tree, output = self.tree(plug.groups), feeder(self.socket(plug))
+        tree, output = self.tree(plug.groups), self.socket(Plug(feeder(plug.socket), plug.groups))
         if plug.socket.type == "VALUE":
             as_number = tree.nodes.new("ShaderNodeMath")
             as_number.inputs[1].default_value = 0
@@ -130,9 +130,9 @@ class Studio:
         cycles.pixel_filter_type, cycles.filter_width = "GAUSSIAN", 0.01
 
         scene.camera = scratch.camera()
-        scene.camera.location = (0.5, 0.5, BOARD[2] + 0.0625)
+        scene.camera.location = (0.5, 0.5, BOARD[2] + 1e-3)
         lens = scene.camera.data
-        lens.type, lens.ortho_scale, lens.clip_start = "ORTHO", 1, 0.03125
+        lens.type, lens.ortho_scale, lens.clip_start = "ORTHO", 1, 5e-4
         self._textures = self._switchboard()
 
     def square(self, material: bpy.types.Material, uvs: NDArray[Any] = SQUARE, layer: str = "UVMap") -> Any:

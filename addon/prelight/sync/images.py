@@ -70,7 +70,8 @@ def read_pixels(image: bpy.types.Image, problems: list[Problem]) -> Pixels:
 
 def _output(picture: Picture, pixels: Pixels, values: Floats) -> Floats:
     """What the texture node gives at some of its pixels."""
-    colour, alpha = values[..., :3], values[..., 3:]
+    # Alpha is carried along, as arithmetic on all four channels is faster than on a strided three.
+    colour, alpha = values, values[..., 3:]
     if picture.channel == ALPHA:
         return np.ones_like(alpha) if pixels.alpha_mode == "NONE" else alpha
     if pixels.alpha_mode == "STRAIGHT" and not picture.is_unpremultiplied:
@@ -78,12 +79,11 @@ def _output(picture: Picture, pixels: Pixels, values: Floats) -> Floats:
     elif pixels.alpha_mode == "PREMUL" and picture.is_unpremultiplied:
         colour = np.divide(colour, alpha, out=colour.copy(), where=alpha > 0)
     if pixels.is_srgb:
-        # Arithmetic on all four channels is several times faster than on a strided three.
-        codes = (colour if colour.flags.owndata else values) * np.float32(255) + np.float32(0.5)
-        colour = _LINEAR_FROM_SRGB.take(codes.astype(np.intp), mode="clip")[..., :3]
+        codes = colour * np.float32(255) + np.float32(0.5)
+        colour = _LINEAR_FROM_SRGB.take(codes.astype(np.intp), mode="clip")
     if picture.channel is not None:
         return colour[..., picture.channel, None]
-    return (colour * LUMINANCE).sum(axis=-1, keepdims=True) if picture.is_grey else colour
+    return (colour[..., :3] * LUMINANCE).sum(axis=-1, keepdims=True) if picture.is_grey else colour
 
 
 def _rebin(values: Floats, count: int) -> Floats:
@@ -150,17 +150,19 @@ def picture_texels(picture: Picture, pixels: Pixels, size: Size, is_exact: bool)
     """
     height, width = pixels.values.shape[:2]
     if height <= size[0] and width <= size[1]:
-        whole = resize(_output(picture, pixels, pixels.values), size, picture.is_smooth, picture.repeats)
-        values = _cut(whole, picture.cutoff)
+        # Cycles interpolates the stored values, and decodes afterwards.
+        enlarged = resize(pixels.values, size, picture.is_smooth, picture.repeats)
+        values = _cut(_output(picture, pixels, enlarged), picture.cutoff)
     elif not is_exact and height * width > 4 * size[0] * size[1]:
         some = pixels.values.reshape(-1, 4).take(_scattered((height, width), size), axis=0)
-        values = sum(_cut(_output(picture, pixels, one), picture.cutoff) for one in some) / np.float32(4)
+        values = np.mean([_cut(_output(picture, pixels, one), picture.cutoff) for one in some], axis=0)
     else:
         step = max(1, height // size[0]) if height % size[0] == 0 else 1
         rows = max(1, _STRIP_PIXELS // (width * step)) * step
         strips = (_output(picture, pixels, pixels.values[top : top + rows]) for top in range(0, height, rows))
         narrow = [resize(_cut(strip, picture.cutoff), (len(strip) // step, size[1])) for strip in strips]
         values = resize(np.concatenate(narrow), size)
+    values = np.ascontiguousarray(values[..., :3])
     if picture.gain == (1, 1, 1) and picture.offset == (0, 0, 0):
         return values
     channels = 1 if len(set(picture.gain)) == len(set(picture.offset)) == 1 else 3

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..core.snapshot import Lamp
 from .nodes import rgb
+from .properties import stored
 
 
 def _shape(light: bpy.types.Light) -> dict[str, Any]:
@@ -38,9 +39,14 @@ def area(lamp: Lamp) -> float:
     return float(sides.prod()) * (math.pi / 4 if lamp.kind == "ellipse" else 1)
 
 
+def _mode(light: bpy.types.Light) -> str:
+    own = stored(light.original)
+    return str(own.mode) if own else "full"
+
+
 def is_baked(light: bpy.types.Light) -> bool:
-    is_portal = light.type == "AREA" and light.cycles.is_portal
-    return bool(light.original.prelight.mode != "off" and not is_portal)
+    cycles = stored(light.original, "cycles")
+    return _mode(light) != "off" and not (light.type == "AREA" and cycles and cycles.is_portal)
 
 
 def read_lamp(light: bpy.types.Light, world_from_lamp: NDArray[np.float64], **more: Any) -> Lamp:
@@ -52,7 +58,7 @@ def read_lamp(light: bpy.types.Light, world_from_lamp: NDArray[np.float64], **mo
         world_from_lamp=world_from_lamp,
         strength=rgb(strength),
         casts_shadow=light.use_shadow,
-        bounce_only=light.original.prelight.mode == "bounce_only",
+        bounce_only=_mode(light) == "bounce_only",
         **_shape(light),
         **more,
     )

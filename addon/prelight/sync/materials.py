@@ -16,7 +16,7 @@ from .nodes import Frame, Graph, Input, Picture
 from .shading import Shading, Varying
 from .swatches import Swatch, Tile, evaluate
 
-_UNIFORM_SIZE = 8  # a graph that is the same everywhere may still vary with the view
+_UNIFORM_SIZE = 16  # a graph that is the same everywhere may still vary with the view
 
 
 def read_materials(looks: list[Look], reading: Reading) -> list[Material]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.snapshot import OWN_UVS_KEY, UV_LAYER, Floats, Mesh, digest
+from .scratch import NAME, Scratch
 
 # Squares of coordinates beyond this overflow a float.
 FARTHEST = 1e15
@@ -110,6 +111,18 @@ def read_shape(mesh: bpy.types.Mesh, name: str, authored: bpy.types.Mesh | None,
         ),
         broken,
     )
+
+
+def copy_for_cycles(mesh: bpy.types.Mesh, scratch: Scratch) -> bpy.types.Mesh:
+    """A copy of an evaluated mesh with the same Generated coordinates, which date from before modifiers."""
+    copy, rest = scratch.own(mesh.copy()), scratch.own(bpy.data.meshes.new(NAME))
+    rest.vertices.add(len(mesh.vertices))
+    rest.vertices.foreach_set("co", column(mesh.vertices, "undeformed_co", np.float32, 3).ravel())
+    for holder in (copy, rest):
+        holder.use_auto_texspace = False
+        holder.texspace_location, holder.texspace_size = mesh.texspace_location, mesh.texspace_size
+    copy.texco_mesh = rest
+    return copy
 
 
 def content_key(mesh: Mesh, more: Iterable[NDArray[Any] | None] = ()) -> tuple[object, ...]:

@@ -3,9 +3,10 @@
 Only what importers put between an image and a shader is read here: a channel, a factor and a cut-off.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,6 +21,8 @@ Ray = Literal["diffuse", "shadow"]
 Groups = tuple[bpy.types.Node, ...]  # the group nodes that lead to a socket, outermost first
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
 ALPHA = 3
+_DEEPEST = 7  # nodes between an image and a shader; importers need five
+_TESTS = ("LESS_THAN", "GREATER_THAN", "ROUND")
 MISSING_GREY = 0.5  # Cycles' magenta would stain everything near it
 IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 
@@ -75,9 +78,10 @@ Input = Rgb | Picture | Graph
 
 def rgb(value: Any) -> Rgb:
     """A number, colour or vector as three finite numbers."""
-    three = (value,) * 3 if isinstance(value, int | float) else (*value[:3], 0.0)
-    r, g, b = (float(part) if abs(part) < 1e30 else 0.0 for part in three[:3])
-    return r, g, b
+    r, g, b = (value, value, value) if isinstance(value, int | float) else (*value, 0.0)[:3]
+    if abs(r) + abs(g) + abs(b) < 1e30:
+        return float(r), float(g), float(b)
+    return 0.0, 0.0, 0.0
 
 
 def node_tree(owner: bpy.types.ID) -> Any:
@@ -94,10 +98,24 @@ def _same_socket(sockets: Any, like: bpy.types.NodeSocket) -> Any:
     return next((socket for socket in sockets if socket.identifier == like.identifier), None)
 
 
+@cache
+def _feeders(tree: bpy.types.NodeTree) -> dict[bpy.types.NodeSocket, bpy.types.NodeSocket]:
+    """`socket.links` searches the whole tree each time."""
+    return {link.to_socket: link.from_socket for link in tree.links if link.is_valid and not link.is_muted}
+
+
+@contextmanager
+def reading_trees() -> Iterator[None]:
+    """Trees may be followed only within this block, and must not be rewired in it."""
+    try:
+        yield
+    finally:
+        _feeders.cache_clear()
+
+
 def feeder(socket: bpy.types.NodeSocket) -> Any:
     """The output that is linked to an input, or None."""
-    links = socket.links if socket.is_linked else ()
-    return next((link.from_socket for link in links if link.is_valid and not link.is_muted), None)
+    return _feeders(socket.id_data).get(socket) if socket.is_linked else None
 
 
 def _through(output: bpy.types.NodeSocket, groups: Groups) -> Plug | None:
@@ -172,9 +190,9 @@ def sees_ray(plug: Plug) -> bool:
     return any(output.socket.node.type == "LIGHT_PATH" for output in upstream(plug))
 
 
-def read_input(plug: Plug, ray: Ray = "diffuse") -> Input:
+def read_input(plug: Plug, ray: Ray = "diffuse", depth: int = 0) -> Input:
     trail = _trail(plug)
-    value = _read_end(trail[-1], ray)
+    value = _read_end(trail[-1], ray, depth) if depth < _DEEPEST else None
     if value is not None and any(step.socket.type == "VALUE" for step in trail):
         value = None if trail[-1].socket.type == "VECTOR" else _grey(value)
     if isinstance(value, tuple):
@@ -197,7 +215,10 @@ def _grey(value: Rgb | Picture) -> Rgb | Picture | None:
     return replace(value, is_grey=True) if value.channel is None else value
 
 
-def _read_end(end: Plug, ray: Ray) -> Rgb | Picture | None:
+def _read_end(end: Plug, ray: Ray, depth: int) -> Rgb | Picture | None:
+    def operand(key: int) -> Input:
+        return read_input(end.input(key), ray, depth + 1)
+
     socket, node = end.socket, end.socket.node
     if not socket.is_output or node.type in ("RGB", "VALUE"):
         value = getattr(socket, "default_value", None)
@@ -209,16 +230,16 @@ def _read_end(end: Plug, ray: Ray) -> Rgb | Picture | None:
     if node.type == "TEX_ENVIRONMENT":
         return _panorama(end)
     if node.type == "BLACKBODY":
-        kelvin = read_input(end.input(0), ray)
+        kelvin = operand(0)
         return _blackbody(kelvin[0], _working_space()) if isinstance(kelvin, tuple) else None
     if node.type == "SEPARATE_COLOR" and node.mode == "RGB":
-        return _channel(read_input(end.input(0), ray), list(node.outputs).index(socket))
-    if node.type == "MATH" and not node.use_clamp:
-        return _math(node.operation, read_input(end.input(0), ray), read_input(end.input(1), ray))
+        return _channel(operand(0), list(node.outputs).index(socket))
+    if node.type == "MATH" and node.operation in ("MULTIPLY", "SUBTRACT", *_TESTS) and not node.use_clamp:
+        return _math(node.operation, operand(0), operand(1))
     if (node.type == "MIX_RGB" and not node.use_clamp) or (
         node.type == "MIX" and node.data_type == "RGBA" and not node.clamp_result
     ):
-        factor, a, b = (read_input(Plug(s, end.groups), ray) for s in node.inputs if s.enabled)
+        factor, a, b = (operand(key) for key, its in enumerate(node.inputs) if its.enabled)
         return _math("MULTIPLY", a, b) if node.blend_type == "MULTIPLY" and factor == rgb(1) else None
     return None
 
@@ -260,7 +281,7 @@ def _math(operation: str, a: Input, b: Input) -> Rgb | Picture | None:
         return scaled(b, a)
     if operation == "SUBTRACT" and isinstance(a, tuple):
         return scaled(b, rgb(-1), a)
-    is_test = operation in ("LESS_THAN", "GREATER_THAN", "ROUND")
+    is_test = operation in _TESTS
     if is_test and isinstance(a, Picture) and isinstance(b, tuple) and a.cutoff is None and a.gain[0] > 0:
         limit = 0.5 if operation == "ROUND" else b[0]
         above = replace(a, cutoff=(limit - a.offset[0]) / a.gain[0], gain=rgb(1), offset=rgb(0))
@@ -313,10 +334,8 @@ def image_frame(end: Plug) -> Frame | None:
     node = start.socket.node
     if matrix is None or end.socket.node.projection != "FLAT":
         return None
-    if not start.socket.is_output:
-        layer = "" if node == end.socket.node else None
-    else:
-        layer = uv_layer(start)
+    is_default = not start.socket.is_output and node == end.socket.node
+    layer = "" if is_default else uv_layer(start)
     return None if layer is None else Frame(layer, tuple(matrix[:2, [0, 1, 3]].ravel().tolist()))
 
 

@@ -14,6 +14,7 @@ from . import lamps, meshes, roles
 from .context import Reading
 from .linking import MAX_LINKS, Links
 from .meshes import Shape
+from .scratch import rendered_layer
 from .shading import Shading, Shadings
 
 _NOT_BAKED = {"CURVES": "Hair curves", "POINTCLOUD": "Point clouds", "VOLUME": "Volumes"}
@@ -82,6 +83,12 @@ class Walk:
         self._scratch = reading.scratch
         self._by_address: dict[object, Shape] = {}
         self._by_content: dict[object, Shape] = {}
+        # The render does not evaluate a collider that is hidden from it, so a visible twin stands in.
+        self.twins = {}
+        for collider in roles.hidden_colliders(reading.scene, rendered_layer(reading.scene)):
+            twin = reading.scratch.own(collider.copy())
+            twin.hide_render = False
+            self.twins[twin] = collider
 
     def __call__(self, depsgraph: bpy.types.Depsgraph) -> Stage:
         stage = self._stage
@@ -131,15 +138,18 @@ class Walk:
             cause = f"Lamps are linked to more than {MAX_LINKS} collections, so its linking is left out."
             self._report(source, cause, "Let lamps share their linking collections.")
         links = {"light_link": light_link or 0, "shadow_link": shadow_link or 0}
-        if not np.abs(matrix).max() < meshes.FARTHEST:
-            self._report(source, "Its transform is not finite, so it is left out.", "Clear its transform.")
+        if shown.data.type == "POINT" and not matrix[:3, :3].any():
+            matrix[:3, :3] = np.identity(3)
+        if not (np.abs(matrix).max() < meshes.FARTHEST and matrix[:3, :3].any(axis=0).all()):
+            cause = "Its scale is zero or its transform is not finite, so it is left out."
+            self._report(source, cause, "Clear its transform.")
             return
         lamp = lamps.read_lamp(shown.data, matrix, name=_name(member, source), **links)
         stage.lamps.append((lamp, shown.data.original))
 
     def _prop(self, shown: bpy.types.Object, parent: bpy.types.Object | None) -> Prop | None:
         outer = parent or shown
-        member, source = shown.original, outer.original
+        member, source = (self.twins.get(one.original, one.original) for one in (shown, outer))
         duty = self._duties.of(member, source)
         mesh = shown.data
         if mesh.is_editmode:
@@ -160,13 +170,12 @@ class Walk:
         role = duty.role
         if role == "inherit":
             role = "lightmap" if self._is_seen(shown, outer) else "shadow_only"
-        side = source.prelight.side
         settings = {
             "material_names": tuple(material and material.original.name_full for material in materials),
             "source": source.name_full,
             "is_instance": parent is not None,
             "role": role,
-            "side": member.prelight.side if side == "front" else side,
+            "side": roles.side(member, source),
             "texel_scale": duty.texel_scale,
             "casts_shadow": shown.visible_shadow and outer.visible_shadow,
             "bounces_light": shown.visible_diffuse and outer.visible_diffuse,
@@ -200,7 +209,7 @@ class Walk:
             shape = self._by_content.setdefault(key, shape)
         self._by_address[address] = shape
         if shape.stand_in is None and any(shading.surface_inputs(shape) for shading in shadings):
-            shape.stand_in = self._scratch.own(mesh.copy())
+            shape.stand_in = meshes.copy_for_cycles(mesh, self._scratch)
         return shape
 
 

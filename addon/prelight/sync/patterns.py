@@ -32,7 +32,8 @@ def apply_trees(lamps: list[tuple[Lamp, bpy.types.Light]], reading: Reading) -> 
             if (light, proportions) not in known:
                 known[light, proportions] = _pattern(light, proportions, reading)
             factor, pattern = known[light, proportions]
-            lamp = replace(lamp, strength=rgb(np.multiply(lamp.strength, factor)), pattern=pattern)
+            if factor != (1, 1, 1) or pattern is not None:
+                lamp = replace(lamp, strength=rgb(np.multiply(lamp.strength, factor)), pattern=pattern)
         if any(lamp.strength):
             finished.append(lamp)
     return finished
@@ -43,7 +44,8 @@ def _pattern(light: bpy.types.Light, proportions: Rgb, reading: Reading) -> Patt
     reading.problems.extend(images.missing_images(plug))
     closure = read_closure(plug) if plug else NOTHING
     if plug is None or not closure.varying_inputs():
-        return channel(respond(closure, {}).emitted).factor, None
+        emitted = respond(closure, {}).emitted.ravel().tolist()
+        return rgb(emitted * 3), None
 
     outputs = [(output.socket.node.type, output.socket.name) for output in upstream(plug)]
     if {("LIGHT_FALLOFF", "Linear"), ("LIGHT_FALLOFF", "Constant"), ("LIGHT_PATH", "Ray Length")} & {
@@ -64,7 +66,7 @@ def _pattern(light: bpy.types.Light, proportions: Rgb, reading: Reading) -> Patt
     if known is None:
         lit, plain = _measure(light, plug, proportions, PATTERN_SIZE if is_patterned else _MEAN_SIZE, reading)
         values = (
-            _ratio(lit, plain) if is_patterned else lit.sum((0, 1), keepdims=True) / max(plain.sum(), 1e-30)
+            _ratio(lit, plain) if is_patterned else lit.sum((0, 1), keepdims=True) / max(float(plain.sum()), 1e-30)
         )
         made = channel(values)
         known = made.factor, made.texture

@@ -57,7 +57,7 @@ def _group(owner: str, **properties: Any) -> tuple[str, Any]:
 _ROLE = _choice("Role", "What the bake does with it", ROLES)
 _TEXEL_SCALE = FloatProperty(
     name="Texel Scale",
-    description="2 gives twice the texels along each axis; the scales of an object and its collections multiply",
+    description="2 gives twice the texels along each axis. Multiplies with that of enclosing collections",
     default=1.0,
     min=1 / 256,
     max=256,
@@ -87,10 +87,16 @@ def unregister() -> None:
             bpy.utils.unregister_class(group)
 
 
+def stored(holder: bpy.types.ID, group: str = "prelight") -> Any:
+    """A datablock's settings, or None if it has never had any. Merely reading them would add them."""
+    return getattr(holder, group) if holder.is_property_set(group) else None
+
+
 def read_settings(scene: bpy.types.Scene, **overrides: Any) -> Settings:
     """The scene's settings, except where an override is given and is not None."""
     register()
-    values = {declared.name: getattr(scene.prelight, declared.name) for declared in fields(Settings)}
+    source = stored(scene) or Settings()
+    values = {declared.name: getattr(source, declared.name) for declared in fields(Settings)}
     for name, value in overrides.items():
         if name not in values:
             raise PrelightError(f"There is no setting {name}. The settings are {', '.join(values)}.")

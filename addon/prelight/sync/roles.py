@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import bpy
 import numpy as np
 from mathutils.kdtree import KDTree
 from numpy.typing import NDArray
+
+from .properties import stored
 
 _COLLIDER = re.compile(r"^U(CX|BX|SP|CP)_|-(conv)?colonly(\.\d+)?$")
 _LEVEL_OF_DETAIL = re.compile(r"(.*)_LOD(\d+)(\.\d+)?", re.IGNORECASE)
@@ -25,8 +27,12 @@ class Duty(NamedTuple):
         )
 
 
+_NO_DUTY = Duty()
+
+
 def _own(holder: bpy.types.ID) -> Duty:
-    return Duty(holder.prelight.role, holder.prelight.texel_scale)
+    own = stored(holder)
+    return Duty(own.role, own.texel_scale) if own else _NO_DUTY
 
 
 class Duties:
@@ -63,17 +69,40 @@ class Duties:
 
     def of(self, member: bpy.types.Object, source: bpy.types.Object) -> Duty:
         """`source` is the scene's object that is, or instances, `member`."""
-        outer = self._in_scene.get(source, Duty())
+        outer = self._in_scene.get(source, _NO_DUTY)
         if member != source:
-            outer = outer.then(self._instanced_by(source, member) or Duty()).then(_own(member))
+            outer = outer.then(self._instanced_by(source, member) or _NO_DUTY).then(_own(member))
         # A role on one placement of a kit overrides the kit's.
         duty = outer.then(_own(source))
         is_collider = _COLLIDER.search(member.name) or _COLLIDER.search(source.name)
         return duty._replace(role="ignored") if is_collider else duty
 
 
-def is_collider(member: bpy.types.Object) -> bool:
-    return bool(_COLLIDER.search(member.name))
+def _members(layer: bpy.types.LayerCollection, is_hidden: bool) -> Iterator[tuple[bpy.types.Object, bool]]:
+    """Each object of a view layer, and whether this way of reaching it hides it from the render."""
+    is_hidden = is_hidden or layer.collection.hide_render
+    if not layer.exclude:
+        yield from ((member, is_hidden) for member in layer.collection.objects)
+    for child in layer.children:
+        yield from _members(child, is_hidden)
+
+
+def hidden_colliders(scene: bpy.types.Scene, layer: bpy.types.ViewLayer) -> list[bpy.types.Object]:
+    """Artists hide colliders from the render, and still want them in the game."""
+    if not any(map(_COLLIDER.search, scene.collection.all_objects.keys())):
+        return []
+    layer.update()
+    hidden: dict[bpy.types.Object, bool] = {}
+    for member, is_hidden in _members(layer.layer_collection, False):
+        if _COLLIDER.search(member.name) and member.type == "MESH":
+            hidden[member] = hidden.get(member, True) and (is_hidden or member.hide_render)
+    return [member for member, is_hidden in hidden.items() if is_hidden]
+
+
+def side(member: bpy.types.Object, source: bpy.types.Object) -> str:
+    """An instancer's side overrides its instances', unless it is the default."""
+    sides = (own.side for own in (stored(source), stored(member)) if own)
+    return next((str(side) for side in sides if side != "front"), "front")
 
 
 def level_of_detail(*names: str) -> tuple[str, int] | None:

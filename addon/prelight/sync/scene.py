@@ -14,6 +14,7 @@ from .context import Reading
 from .looks import plan
 from .materials import read_materials
 from .meshes import FARTHEST
+from .nodes import reading_trees
 from .objects import Stage, Walk, fit_slots, unique_names
 from .panoramas import Doubles
 from .patterns import apply_trees
@@ -28,9 +29,10 @@ def read_scene(scene: bpy.types.Scene, settings: Settings) -> Snapshot:
     if "cycles" not in bpy.context.preferences.addons:
         raise PrelightError("Prelight reads lamps and materials as Cycles does. Enable the Cycles add-on.")
     CACHE.serve(scene)
-    with Scratch() as scratch:
+    with Scratch() as scratch, reading_trees():
         reading = Reading(scene, settings.thread_count, scratch)
-        stage = with_render_depsgraph(scene, Walk(reading))
+        walk = Walk(reading)
+        stage = with_render_depsgraph(scene, walk, walk.twins)
         _put_in_order(stage, reading.problems)
         fit_slots(stage)
         wardrobe = plan(stage)

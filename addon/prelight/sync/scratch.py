@@ -1,6 +1,6 @@
 """Datablocks and renders that leave no trace in the artist's file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
@@ -61,11 +61,13 @@ def rendered_layer(scene: bpy.types.Scene) -> Any:
     return next((layer for layer in scene.view_layers if layer.use), scene.view_layers[0])
 
 
-def with_render_depsgraph(scene: bpy.types.Scene, read: Callable[[bpy.types.Depsgraph], T]) -> T:
+def with_render_depsgraph(
+    scene: bpy.types.Scene, read: Callable[[bpy.types.Depsgraph], T], guests: Iterable[bpy.types.Object]
+) -> T:
     """Calls `read` with the final render's dependency graph, which lives only as long as that call.
 
     Only a render engine is given that graph. Ours renders a shallow copy of the scene, so the artist's
-    engine, camera and last render stay as they are.
+    engine, camera and last render stay as they are. `guests` are objects to evaluate besides the scene's.
     """
     results: list[T] = []
     errors: list[BaseException] = []
@@ -91,6 +93,8 @@ def with_render_depsgraph(scene: bpy.types.Scene, read: Callable[[bpy.types.Deps
             stand_in.render.engine = Reader.bl_idname
             stand_in.render.resolution_x = stand_in.render.resolution_y = 4
             stand_in.camera = stand_in.camera or scratch.camera()
+            for guest in guests:
+                stand_in.collection.objects.link(guest)
             wanted = rendered_layer(scene).name
             for layer in stand_in.view_layers:
                 layer.use = layer.name == wanted

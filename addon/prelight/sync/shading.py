@@ -42,7 +42,7 @@ class Needs:
     frames: set[Frame] = field(default_factory=set)
     repeats: bool = True  # from one unit square of its frames to the next
     reads_mesh: bool = False
-    traits: set[str] = field(default_factory=set)  # of a copy: Object Info's outputs, [properties], PLACE
+    traits: set[str] = field(default_factory=set)  # of a copy: see `trait`, and PLACE
 
     def fits(self, frame: Frame | None) -> bool:
         return not self.reads_mesh and self.frames <= {frame}
@@ -58,10 +58,10 @@ def _frame(output: Plug) -> Frame | None:
 
 
 def trait(output: Plug) -> str | None:
-    """The property of an object that an output gives, if it gives one."""
+    """The property of an object that an output gives: an Object Info output, or like OBJECT:wear."""
     node = output.socket.node
     if node.type == "ATTRIBUTE" and node.attribute_type in ("OBJECT", "INSTANCER"):
-        return f"[{node.attribute_name}]"
+        return f"{node.attribute_type}:{node.attribute_name}"
     return str(output.socket.name) if node.type == "OBJECT_INFO" else None
 
 
@@ -99,7 +99,7 @@ def _needs(value: Varying) -> Needs:
 
 @dataclass(eq=False)
 class Shading:
-    """A material's closures: as bounced light meets it, and as a shadow ray does, if that differs."""
+    """A material's closure as bounced light meets it, and as a shadow ray does if that differs."""
 
     name: str
     material: bpy.types.Material | None
@@ -137,7 +137,7 @@ class Shading:
         return self.closures[0].emits()
 
     def frame_on(self, shape: Shape) -> Frame | None:
-        """`frame`, unless the shape's UVs leave the one tile that a graph which does not repeat is read on."""
+        """`frame`, unless the graph does not repeat and the shape's UVs leave the unit square."""
         frame = self.frame
         if frame is None or all(needs.repeats for needs in self.needs.values() if needs.fits(frame)):
             return frame

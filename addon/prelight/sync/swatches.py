@@ -55,9 +55,11 @@ def evaluate(swatches: list[Swatch], reading: Reading) -> list[dict[Varying, Flo
     if not swatches:
         return []
     rig = _Rig(reading)
-    numbers, points, normals, reaches = zip(*map(rig.add, swatches), strict=True)
+    numbers, points, normals, lifts = zip(*map(rig.add, swatches), strict=True)
+    facing = np.concatenate(normals)
     towards = np.concatenate([_views(normal) for normal in normals])
-    starts = np.concatenate(points) + towards * np.repeat(reaches, [len(p) for p in points])[:, None]
+    lengths = np.repeat(lifts, [len(p) for p in points]) / np.einsum("nx,nx->n", towards, facing)
+    starts = np.concatenate(points) + towards * lengths[:, None]
     passes = rig.studio.trace(starts, -towards, 1 + max(len(swatch.inputs) for swatch in swatches))[1:]
 
     results = []
@@ -74,7 +76,7 @@ def evaluate(swatches: list[Swatch], reading: Reading) -> list[dict[Varying, Flo
 def _views(normals: Doubles) -> Doubles:
     """Cosine-distributed about each normal, so that Fresnel and Layer Weight come out at their means."""
     steps = np.arange(len(normals))
-    heights, azimuths = 1 - 1.96 * ((steps * 0.7548776662 + 0.5) % 1), 2 * np.pi * (steps * 0.5698402910 % 1)
+    heights, azimuths = 1 - 1.995 * ((steps * 0.7548776662 + 0.5) % 1), 2 * np.pi * (steps * 0.5698402910 % 1)
     across = np.cross(normals, np.where(np.abs(normals[:, :1]) < 0.5, (1, 0, 0), (0, 1, 0)))
     across /= np.linalg.norm(across, axis=1, keepdims=True)
     cosines = np.sqrt((1 + heights) / 2)[:, None]
@@ -98,7 +100,7 @@ class _Rig:
         self._tiles = 0
 
     def add(self, swatch: Swatch) -> tuple[int, Doubles, Doubles, float]:
-        """The number that the swatch's material writes, its points and normals, and how far off to start."""
+        """The number that its material writes, its points and normals, and how far above them rays start."""
         key = (swatch.shading, swatch.inputs, swatch.ray, isinstance(swatch.on, Tile))
         if key not in self._materials:
             number = len(self._materials) + 1
@@ -111,11 +113,12 @@ class _Rig:
         for name, value in swatch.traits.items():
             if name != PLACE:
                 holder[_property_name(name)] = value
+        # Some ten steps of a float clear the surface.
         return (
             number,
             points,
             normals,
-            1e-5 * float(np.ptp(points, axis=0).max() + np.abs(points).max()) + 1e-6,
+            1e-6 * float(np.abs(points).max()) + 1e-5 * float(np.ptp(points, axis=0).max()),
         )
 
     def _material(self, swatch: Swatch, number: int) -> bpy.types.Material:
@@ -130,7 +133,7 @@ class _Rig:
             for output in upstream(plug):
                 # A stand-in has another name and place than the artist's object, so it is told them.
                 if (name := trait(output)) and name != "Material Index":
-                    is_alpha = name.startswith("[") and output.socket.name == "Alpha"
+                    is_alpha = ":" in name and output.socket.name == "Alpha"
                     node = clone.substitute(output, "ShaderNodeAttribute", "Alpha" if is_alpha else "Color")
                     node.attribute_type, node.attribute_name = "OBJECT", _property_name(name)
         clone.pass_input(0).default_value = (number, number, number, 1)

@@ -30,9 +30,9 @@ def read_trait(stage: Stage, placement: int, trait: str) -> Value:
     if trait == "Random":
         random_id = stage.random_ids[placement]
         return _rgba(((_random_id(prop.member.name) if random_id is None else random_id) & _MASK) / _MASK)
-    if trait.startswith("["):
-        name = trait[1:-1]
-        for holder in (prop.source, prop.member, prop.member.data):
+    if ":" in trait:
+        kind, _, name = trait.partition(":")
+        for holder in (prop.source if kind == "INSTANCER" else None, prop.member, prop.member.data):
             value = holder.get(name, getattr(holder, name, None)) if holder else None
             if value is not None:
                 return _rgba(value)

@@ -12,6 +12,7 @@ from .context import Reading
 from .cycles import BOARD, Clone, Studio
 from .nodes import Input, Picture, Plug, node_tree, rgb, surface, upstream
 from .panoramas import Doubles
+from .properties import stored
 from .scratch import rendered_layer
 
 LARGEST = (512, 1024)
@@ -26,7 +27,8 @@ World = tuple[Floats, tuple[Lamp, ...]]
 
 def read_world(reading: Reading) -> World:
     world = rendered_layer(reading.scene).world_override or reading.scene.world
-    if world is None or not world.cycles_visibility.diffuse:
+    visibility = world and stored(world, "cycles_visibility")
+    if world is None or (visibility and not visibility.diffuse):
         return np.zeros((1, 1, 3), np.float32), ()
     if node_tree(world) is None:
         return np.array(world.color, np.float32).reshape(1, 1, 3), ()
@@ -116,7 +118,6 @@ def _sun(studio: Studio, node: bpy.types.ShaderNodeTexSky, intensity: float, nam
         (level * np.sin(node.sun_rotation), level * np.cos(node.sun_rotation), np.sin(node.sun_elevation))
     )
     centre = node.texture_mapping.rotation.to_matrix().transposed() @ centre
-    world_from_lamp = np.array(centre.to_track_quat("Z", "Y").to_matrix().to_4x4(), np.float64)
 
     # A Fibonacci spiral covers the disc evenly. Cycles draws no disc narrower than a milliradian.
     angle = max(node.sun_size, 1e-3)
@@ -124,7 +125,8 @@ def _sun(studio: Studio, node: bpy.types.ShaderNodeTexSky, intensity: float, nam
     cosines, azimuths = 1 - cap * (steps + 0.5) / _DISC_RAYS, steps * np.pi * (3 - 5**0.5)
     sines = np.sqrt(1 - cosines**2)
     towards = (
-        np.stack([sines * np.cos(azimuths), sines * np.sin(azimuths), cosines], 1) @ world_from_lamp[:3, :3].T
+        np.stack([sines * np.cos(azimuths), sines * np.sin(azimuths), cosines], 1)
+        @ _pointing_from(centre)[:3, :3].T
     )
 
     without = _radiance(studio, towards)
@@ -132,4 +134,10 @@ def _sun(studio: Studio, node: bpy.types.ShaderNodeTexSky, intensity: float, nam
     added = np.maximum(_radiance(studio, towards) - without, 0)
     node.sun_intensity = 0
     irradiance = (added * cosines[:, None]).mean(axis=0) * 2 * np.pi * cap
-    return Lamp(name, "sun", world_from_lamp, rgb(irradiance), angle=angle)
+    # The horizon may cut the disc, so the lamp points from the middle of what is left.
+    middle = Vector(added.sum(axis=1) @ towards) if added.any() else centre
+    return Lamp(name, "sun", _pointing_from(middle), rgb(irradiance), angle=angle)
+
+
+def _pointing_from(direction: Vector) -> Doubles:
+    return np.array(direction.to_track_quat("Z", "Y").to_matrix().to_4x4(), np.float64)
