@@ -1,7 +1,7 @@
 """Small scenes for tests. Each function adds to the open scene and returns what it made."""
 
+import bpy  # isort: skip  (it makes bmesh importable)
 import bmesh
-import bpy
 import numpy as np
 
 
@@ -166,3 +166,42 @@ def panorama(pixels, rotation=(0, 0, 0), strength=1.0):
         return node(tree, "Background", {"Color": texture, "Strength": strength})
 
     return world(build)
+
+
+def node_group(kind, sockets_in, sockets_out, build):
+    """A Shader or Geometry group. `build(tree, inputs)` returns what feeds each of its outputs."""
+    tree = bpy.data.node_groups.new("Group", f"{kind}NodeTree")
+    for side, sockets in (("INPUT", sockets_in), ("OUTPUT", sockets_out)):
+        for socket in sockets:
+            tree.interface.new_socket(socket, in_out=side, socket_type=f"NodeSocket{socket}")
+    node(tree, "NodeGroupOutput", dict(enumerate(build(tree, node(tree, "NodeGroupInput").outputs))))
+    return tree
+
+
+def scatter(target, prototype):
+    """Geometry Nodes replace `target` with an instance of `prototype` on each of its vertices."""
+
+    def build(tree, inputs):
+        shape = node(tree, "GeometryNodeObjectInfo", {"Object": prototype, "As Instance": True})
+        on_points = {"Points": inputs[0], "Instance": shape.outputs["Geometry"]}
+        return [node(tree, "GeometryNodeInstanceOnPoints", on_points)]
+
+    modifier = target.modifiers.new("Scatter", "NODES")
+    modifier.node_group = node_group("Geometry", ["Geometry"], ["Geometry"], build)
+    return target
+
+
+def photograph(path, size, samples=16, location=(0, 0, 5), rotation=(0, 0, 0), **lens):
+    """What Cycles renders, as (height, width, 3), rows bottom-up. `lens` are the camera's properties."""
+    scene = bpy.context.scene
+    scene.camera = place("Camera", bpy.data.cameras.new("Camera"), location, rotation)
+    for name, value in lens.items():
+        setattr(scene.camera.data, name, value)
+    scene.render.engine = "CYCLES"
+    scene.render.resolution_y, scene.render.resolution_x = size
+    scene.render.image_settings.file_format, scene.render.filepath = "OPEN_EXR", str(path)
+    cycles = scene.cycles
+    cycles.samples, cycles.pixel_filter_type, cycles.sample_clamp_indirect = samples, "BOX", 0
+    cycles.use_denoising = cycles.use_adaptive_sampling = False
+    bpy.ops.render.render(write_still=True)
+    return np.reshape(bpy.data.images.load(str(path)).pixels, (*size, 4))[..., :3]
