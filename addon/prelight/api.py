@@ -1,7 +1,7 @@
 """The public functions, each the list of its stages. docs/python.md describes them."""
 
-import atexit
 import os
+import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -34,6 +34,10 @@ from .sync import set_role as set_role
 WATCH_SECONDS = 0.1
 # Before this share of a bake, its pace says little about the rest.
 STEADY_FRACTION = 0.1
+
+# The module bpy 4.5 hangs at exit while a handler or a class of ours still refers to it. Python drops those
+# references only from modules that are alive when it shuts down, so this keeps them alive.
+bpy.types.Scene._prelight_package = sys.modules[__package__]
 
 
 def bake(
@@ -233,12 +237,9 @@ def prepare_blender() -> None:
     properties.register()
     if pages.remove_unused_page_files not in bpy.app.handlers.save_post:
         bpy.app.handlers.save_post.append(pages.remove_unused_page_files)
-        # A handler keeps the module bpy 4.5 alive, which then hangs when Python exits.
-        atexit.register(release_blender)
 
 
 def release_blender() -> None:
-    atexit.unregister(release_blender)
     bpy.app.handlers.save_post.remove(pages.remove_unused_page_files)
     properties.unregister()
 

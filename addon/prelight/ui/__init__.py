@@ -1,0 +1,24 @@
+"""The sidebar and its buttons."""
+
+import bpy
+
+from .. import api
+from ..viewport import view
+from . import operators, panels
+
+CLASSES = (*operators.CLASSES, *panels.CLASSES)
+
+
+def register() -> None:
+    api.prepare_blender()
+    view.register()
+    for declared in CLASSES:
+        bpy.utils.register_class(declared)
+
+
+def unregister() -> None:
+    operators.PRELIGHT_OT_bake.stop()
+    for declared in reversed(CLASSES):
+        bpy.utils.unregister_class(declared)
+    view.unregister()
+    api.release_blender()

@@ -1,0 +1,173 @@
+"""The buttons. Each calls the API and reports."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import bpy
+
+from .. import api, sync
+from ..core.errors import Cancelled, PrelightError
+from ..output.record import has_bake
+from ..output.report import Report
+from ..viewport import view
+
+Outcome = set[str]
+VIEWS = (
+    ("OFF", "Off", "Show Blender's own shading"),
+    ("LIT", "Lit", "Show the baked light on the materials' colours. Click again to refresh"),
+    ("LIGHT", "Light", "Show the baked light alone. Click again to refresh"),
+)
+
+
+@contextmanager
+def reporting(operator: bpy.types.Operator, context: bpy.types.Context) -> Iterator[None]:
+    """Shows a PrelightError as Blender shows its own errors, and redraws whatever the outcome."""
+    try:
+        yield
+    except PrelightError as error:
+        operator.report({"WARNING" if isinstance(error, Cancelled) else "ERROR"}, str(error))
+    redraw(context, "WINDOW", "UI")
+
+
+def redraw(context: bpy.types.Context, *kinds: str) -> None:
+    areas = [area for window in context.window_manager.windows for area in window.screen.areas]
+    for region in (region for area in areas if area.type == "VIEW_3D" for region in area.regions):
+        if region.type in kinds:
+            region.tag_redraw()
+
+
+class PRELIGHT_OT_bake(bpy.types.Operator):
+    """Bake the scene's light into lightmaps. Esc stops it"""
+
+    bl_idname, bl_label, bl_options = "prelight.bake", "Bake", {"UNDO"}
+    running: ClassVar[api.Baking | None] = None
+    _timer: ClassVar[Any] = None
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return PRELIGHT_OT_bake.running is None
+
+    @classmethod
+    def stop(cls) -> None:
+        if cls.running:
+            cls.running.stop()
+            bpy.context.window_manager.event_timer_remove(cls._timer)
+            cls.running = None
+
+    def execute(self, context: bpy.types.Context) -> Outcome:
+        with reporting(self, context):
+            return self._conclude(context, api.bake(scene=context.scene))
+        return {"CANCELLED"}
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+        with reporting(self, context):
+            windows, scene = context.window_manager, context.scene
+            self._scene_uid = scene.session_uid
+            PRELIGHT_OT_bake.running = api.Baking(scene, sync.read_settings(scene))
+            PRELIGHT_OT_bake._timer = windows.event_timer_add(api.WATCH_SECONDS * 2, window=context.window)
+            windows.modal_handler_add(self)
+            return {"RUNNING_MODAL"}
+        return {"CANCELLED"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+        baking = self.running
+        assert baking is not None
+        if event.type == "ESC" and event.value == "PRESS":
+            baking.progress.cancel()
+            return {"RUNNING_MODAL"}
+        if event.type == "TIMER":
+            redraw(context, "UI")
+        if not baking.is_done:
+            return {"PASS_THROUGH"}
+        self.stop()
+        with reporting(self, context):
+            scene = next((s for s in bpy.data.scenes if s.session_uid == self._scene_uid), None)
+            if scene is None:
+                raise Cancelled("The scene was deleted while it baked.")
+            return self._conclude(context, baking.store(scene))
+        return {"CANCELLED"}
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        self.stop()
+
+    def _conclude(self, context: bpy.types.Context, report: Report) -> Outcome:
+        count = len(report.problems)
+        problems = f" {count} problem{'s' * (count > 1)}: see the Prelight panel." * bool(count)
+        self.report({"WARNING" if count else "INFO"}, f"{report}{problems}")
+        shown = view.current(context.scene)
+        view.hide()
+        if has_bake(context.scene) and not bpy.app.background:
+            view.show(context, light_only=bool(shown and shown.light_only))
+        return {"FINISHED"}
+
+
+class PRELIGHT_OT_stop(bpy.types.Operator):
+    """Stop baking. The last bake stands"""
+
+    bl_idname, bl_label, bl_options = "prelight.stop", "Stop", {"INTERNAL"}
+
+    def execute(self, context: bpy.types.Context) -> Outcome:
+        if PRELIGHT_OT_bake.running:
+            PRELIGHT_OT_bake.running.progress.cancel()
+        return {"FINISHED"}
+
+
+class _NeedsBake:
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return has_bake(context.scene)
+
+
+class PRELIGHT_OT_export(_NeedsBake, bpy.types.Operator):
+    """Write the scene and its lightmaps into a folder, for a game engine"""
+
+    bl_idname, bl_label = "prelight.export", "Export"
+    directory: bpy.props.StringProperty(name="Folder", subtype="DIR_PATH")  # type: ignore[valid-type]
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def execute(self, context: bpy.types.Context) -> Outcome:
+        with reporting(self, context):
+            problems = api.export(self.directory, scene=context.scene)
+            self.report({"INFO"}, f"Exported to {self.directory}")
+            for problem in problems:
+                self.report({"WARNING"}, str(problem))
+            return {"FINISHED"}
+        return {"CANCELLED"}
+
+
+class PRELIGHT_OT_clear(_NeedsBake, bpy.types.Operator):
+    """Remove the bake, and all that it added to the file"""
+
+    bl_idname, bl_label, bl_options = "prelight.clear", "Clear", {"UNDO"}
+
+    def execute(self, context: bpy.types.Context) -> Outcome:
+        with reporting(self, context):
+            api.clear(scene=context.scene)
+            view.hide()
+            return {"FINISHED"}
+        return {"CANCELLED"}
+
+
+class PRELIGHT_OT_view(_NeedsBake, bpy.types.Operator):
+    bl_idname, bl_label, bl_options = "prelight.view", "View Bake", {"INTERNAL"}
+    mode: bpy.props.EnumProperty(name="View", items=VIEWS)  # type: ignore[valid-type]
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: Any) -> str:
+        return next(text for mode, _, text in VIEWS if mode == properties.mode)
+
+    def execute(self, context: bpy.types.Context) -> Outcome:
+        with reporting(self, context):
+            if self.mode == "OFF":
+                view.hide()
+            else:
+                view.show(context, light_only=self.mode == "LIGHT")
+            return {"FINISHED"}
+        return {"CANCELLED"}
+
+
+CLASSES = (PRELIGHT_OT_bake, PRELIGHT_OT_stop, PRELIGHT_OT_export, PRELIGHT_OT_clear, PRELIGHT_OT_view)

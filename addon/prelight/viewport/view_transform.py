@@ -1,0 +1,35 @@
+"""The scene's view transform as a table. What an add-on draws in the viewport bypasses Blender's own."""
+
+import tempfile
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ..core.snapshot import Floats
+from ..output.images import float_image, read_image
+from ..output.scratch import scene_viewed_like
+from ..sync.scratch import Scratch
+
+LOWEST_STOP, HIGHEST_STOP = -12, 6
+SIZE = 55  # three entries a stop
+
+
+def view_transform_table(scene: bpy.types.Scene) -> Floats:
+    """sRGB by [blue, green, red], each in even steps of stops. Exposure is left to the shader."""
+    levels = np.exp2(np.linspace(LOWEST_STOP, HIGHEST_STOP, SIZE, dtype=np.float32))
+    colours = np.stack(np.meshgrid(levels, levels, levels, indexing="ij")[::-1], axis=-1)
+    with tempfile.TemporaryDirectory() as folder, Scratch() as scratch:
+        path = Path(folder, "table.tif")
+        image = scratch.own(float_image("Table", colours.reshape(SIZE, -1, 3)))
+        viewer = scratch.own(scene_viewed_like(scene))
+        viewer.view_settings.exposure = viewer.render.dither_intensity = 0
+        output = viewer.render.image_settings
+        output.file_format, output.color_mode, output.color_depth, output.tiff_codec = (
+            "TIFF",
+            "RGB",
+            "16",
+            "NONE",
+        )
+        image.save_render(str(path), scene=viewer)
+        return read_image(path).reshape(colours.shape)

@@ -1,0 +1,4 @@
+void main()
+{
+    gl_Position = clip_from_object * vec4(position, 1.0);
+}
