@@ -4,6 +4,7 @@
 static const float INSET = 1.0f / 64;
 /* A span that only just exceeds a whole number of texels is squeezed into it. */
 static const float MOST_SQUEEZE = 0.3f;
+static const float NEEDLE_ASPECT = 1e-3f;
 
 typedef struct cutter {
     const pl_arrange_def *def;
@@ -94,7 +95,10 @@ static void snap_piece(void *context, pl_scratch *scratch, uint32_t index)
         float span = pl_clamp(ceilf(self->def->is_kept[mesh] ? wanted : wanted - MOST_SQUEEZE), 1, longest);
         piece->density_share = pl_min(longest / wanted, piece->density_share);
         size[axis] = (uint32_t)span + rules.padding;
-        scales[axis] = length > 1e-30f ? (span - 2 * INSET) / length : 0;
+        /* Across a needle, the UVs are mostly rounding errors, which must not be blown up to a texel. */
+        float least_length =
+            pl_min(NEEDLE_ASPECT * pl_rect_extent(rect), 1 / self->def->densities[piece->chart]);
+        scales[axis] = (span - 2 * INSET) / pl_max(pl_max(length, least_length), 1e-30f);
     }
     for (uint32_t i = 0; i < piece->count; i++)
         for (uint32_t corner = 3 * piece->triangles[i]; corner < 3 * piece->triangles[i] + 3; corner++) {

@@ -47,7 +47,7 @@ class Demand:
         batch = self.batch
         # The smallest copy sets the padding. A tiny one is raised, or the others would be mostly gutter.
         typical = np.sqrt(batch.reduce(np.add, batch.scales**2) / batch.copy_counts)
-        bases = np.maximum(batch.reduce(np.minimum, batch.scales), typical / 2) / texel_size
+        bases = np.maximum(batch.reduce(np.minimum, batch.scales), typical / 3) / texel_size
         of_charts = np.maximum(bases[self._meshes] * self.weights, self.least_densities[self._meshes])
         firsts = np.searchsorted(self._meshes, np.arange(len(bases)))
         bases = np.where(self.least_densities > 0, of_charts[firsts] / self.weights[firsts], bases)

@@ -71,11 +71,11 @@ def pack_in_budget(demand: Demand, texel_size: float, settings: Settings, progre
     while len((best := pack(demand, texel_size, settings, progress)).page_sizes) > settings.fit_pages:
         if demand.texels(texel_size).sum() <= 1.001 * demand.texels(1e6 * texel_size).sum():
             raise PrelightError(
-                f"The scene needs {len(best.page_sizes)} pages of {settings.page_size} at any texel size, not "
-                f"{settings.fit_pages}. Allow more or larger pages, or lightmap fewer objects."
+                f"The scene needs {len(best.page_sizes)} pages of {settings.page_size} at any texel size, "
+                f"not {settings.fit_pages}. Allow more or larger pages, or lightmap fewer objects."
             )
         growth = 1.02 * max(math.sqrt(best.texels / capacity), 1)
-        # Each miss at least doubles the step, or gutters, which never shrink, could make this crawl.
+        # Each miss at least doubles the step: gutters never shrink, so the estimate alone could crawl.
         too_fine, texel_size = (
             texel_size,
             texel_size * max(growth, (texel_size / (too_fine or texel_size)) ** 2),
