@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-
 from prelight.core.progress import Progress
 from prelight.core.settings import Settings
 from prelight.core.unwrap import lay_out
@@ -186,7 +185,6 @@ def main():
     )
     arguments = parser.parse_args()
     import bpy
-
     from prelight.sync import read_scene
 
     if arguments.pictures:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-
 from prelight.core.progress import Progress
 from prelight.core.settings import Settings
 from prelight.core.snapshot import Copy, Mesh, Snapshot

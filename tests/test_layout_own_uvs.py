@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from layouts import copy_of, cube, laid_out, mesh_of, snapshot_of, square
-
 from prelight.core.errors import PrelightError
 from prelight.core.layout import Placement
 from prelight.core.progress import Progress

@@ -5,7 +5,6 @@ import re
 import numpy as np
 import pytest
 from layouts import ball, copy_of, cube, joined, laid_out, mesh_of, patch, snapshot_of, square, tube
-
 from prelight.core import _native
 from prelight.core.batch import gather
 from prelight.core.charts import CHART, mesh_arrays
