@@ -44,6 +44,14 @@ def test_one_island_that_fills_the_square_is_kept():
     assert laid.texel_size() == pytest.approx(0.05, rel=0.02)
 
 
+def test_kept_uvs_get_the_default_density_of_fresh_ones():
+    points, quads = square(cuts=8)
+    meshes = mesh_of(points, quads), mesh_of(points, quads, uvs=points[quads, :2])
+    fresh, kept = (lay_out(snapshot_of([mesh]), Settings(), Progress()) for mesh in meshes)
+    assert kept.meshes[0].is_kept
+    assert kept.texel_size == fresh.texel_size
+
+
 def test_narrow_gaps_get_the_texels_that_they_need():
     laid = laid_out([mesh_of(*cube(), uvs=islands(0.01))], [copy_of(), copy_of(scale=1.5)], texel_size=0.5)
     assert laid.layout.meshes[0].is_kept

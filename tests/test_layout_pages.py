@@ -72,6 +72,11 @@ def test_copies_stretched_differently_get_texels_by_their_area():
     )
 
 
+def test_a_cube_stretched_into_a_beam_is_not_smeared():
+    laid = laid_out([mesh_of(*cube())], [copy_of(), copy_of(), copy_of(scale=(0.1, 6, 0.1))], texel_size=0.05)
+    assert laid.edge_texel_sizes().max() < 0.05 * 2.5 * 1.1
+
+
 def test_only_lightmapped_copies_are_placed():
     copies = [copy_of(0, role="vertex"), copy_of(1), copy_of(1, role="shadow_only")]
     layout = laid_out([mesh_of(*cube())] * 2, copies, texel_size=0.1).layout

@@ -36,14 +36,15 @@ static bool is_acceptable(pl_stretch stretch, float limit)
     return !stretch.has_ruin && stretch.mean <= limit;
 }
 
-/* Takes the UVs as they are if relaxing would gain too little or cost too much. */
+/* Takes the UVs as they are if relaxing would gain too little or cost too much. After unfolding, the turns
+ * are a better start than the UVs, which are torn wherever the surface is curved. */
 static bool settle(pl_scratch *scratch, pl_sheet *sheet, bool keeps_turns)
 {
-    vec2 *turns = sheet->turns;
-    if (keeps_turns && !(sheet->turns = PL_TAKE(scratch, vec2, sheet->count)))
+    pl_sheet measured = *sheet;
+    measured.turns = keeps_turns ? PL_TAKE(scratch, vec2, sheet->count) : sheet->turns;
+    if (!measured.turns)
         return false;
-    pl_stretch stretch = pl_measure_stretch(sheet);
-    sheet->turns = turns;
+    pl_stretch stretch = pl_measure_stretch(&measured);
     if (sheet->node_count > MOST_RELAXED_NODES)
         return is_acceptable(stretch, MOST_STRETCH);
     return is_acceptable(stretch, NEGLIGIBLE_STRETCH) ||

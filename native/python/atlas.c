@@ -10,6 +10,17 @@
 #define READ_UVS(call, triangle_count)                                                                       \
     PL_READ(call, "uvs", 'f', float, vec2, 3 * (int64_t)(triangle_count), NULL)
 
+/* The arguments are the arrays, the threads and, if it is wanted, one more number. */
+static bool begin(PyObject *arguments, pl_call *call, int *number)
+{
+    PyObject *arrays;
+    int threads;
+    if (!PyArg_ParseTuple(arguments, number ? "Oii" : "Oi", &arrays, &threads, number))
+        return false;
+    pl_call_begin(call, arrays, threads);
+    return true;
+}
+
 static pl_meshes borrow_meshes(pl_call *call)
 {
     pl_meshes meshes = {0};
@@ -28,12 +39,9 @@ static pl_meshes borrow_meshes(pl_call *call)
 static PyObject *unwrap(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    PyObject *arrays;
-    int threads;
-    if (!PyArg_ParseTuple(arguments, "Oi", &arrays, &threads))
-        return NULL;
     pl_call call;
-    pl_call_begin(&call, arrays, threads);
+    if (!begin(arguments, &call, NULL))
+        return NULL;
     pl_meshes meshes = borrow_meshes(&call);
     int64_t count = meshes.triangle_count;
     const uint8_t *is_sealed = PL_READ(&call, "is_sealed", 'u', uint8_t, uint8_t, count, NULL);
@@ -52,12 +60,9 @@ static PyObject *unwrap(PyObject *module, PyObject *arguments)
 static PyObject *inspect_uvs(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    PyObject *arrays;
-    int threads;
-    if (!PyArg_ParseTuple(arguments, "Oi", &arrays, &threads))
-        return NULL;
     pl_call call;
-    pl_call_begin(&call, arrays, threads);
+    if (!begin(arguments, &call, NULL))
+        return NULL;
     pl_meshes meshes = borrow_meshes(&call);
     const vec2 *uvs = READ_UVS(&call, meshes.triangle_count);
     pl_uv_report *reports =
@@ -91,12 +96,10 @@ static void borrow_arrangement(pl_call *call, pl_arrange_def *def, pl_arrangemen
 static PyObject *arrange(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    PyObject *arrays;
-    int threads, page_size;
-    if (!PyArg_ParseTuple(arguments, "Oii", &arrays, &threads, &page_size))
-        return NULL;
     pl_call call;
-    pl_call_begin(&call, arrays, threads);
+    int page_size = 0;
+    if (!begin(arguments, &call, &page_size))
+        return NULL;
     pl_arrange_def def = {.page_size = (uint32_t)page_size};
     pl_arrangement out = {0};
     borrow_arrangement(&call, &def, &out);

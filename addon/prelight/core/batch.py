@@ -13,6 +13,9 @@ Doubles = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
+# On a copy that is stretched unlike the others, texels may be this many times longer than asked.
+MOST_SMEAR = 2.5
+
 
 @dataclass(frozen=True, eq=False)
 class Batch:
@@ -68,8 +71,7 @@ def gather(snapshot: Snapshot, lightmapped: Sequence[int]) -> Batch:
     is_unlike = np.abs(shapes - mean_shapes[owners]).max(axis=(1, 2)) > 1e-3
     for mesh in np.unique(owners[is_unlike]):
         own = slice(copy_starts[mesh], copy_starts[mesh + 1])
-        areas = _areas_after(np.concatenate([metrics[mesh, None], linear[own]]), meshes[mesh])
-        scales[own] = np.sqrt(areas[1:] / areas[0]) if areas[0] > 0 else 1
+        scales[own] = _scales_of_unlike(linear[own], metrics[mesh], meshes[mesh])
     scales = np.maximum(scales * [copy.texel_scale for copy in copies], 1e-9)
     return Batch(meshes, mesh_indices, metrics, copies, copy_indices, copy_starts, world_from_object, scales)
 
@@ -93,10 +95,17 @@ def cofactors(transforms: Doubles) -> Doubles:
     return np.cross(np.roll(transforms, -1, axis=-2), np.roll(transforms, -2, axis=-2))
 
 
-def _areas_after(transforms: Doubles, mesh: Mesh) -> Doubles:
-    """In proportion to the root mean square growth of the mesh's faces under each transform."""
+def _scales_of_unlike(transforms: Doubles, metric: Doubles, mesh: Mesh) -> Doubles:
+    """For copies of different proportions, which no shared UVs can fit: by area, within a bound on smear."""
     vectors = area_vectors(mesh)
     moments = vectors.T @ (vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300))
-    growth = cofactors(transforms)
-    areas: Doubles = np.sqrt(np.maximum(np.einsum("nij,jk,nik->n", growth, moments, growth), 0))
-    return areas
+    growth = cofactors(np.concatenate([metric[None], transforms]))
+    squared_areas = np.maximum(np.einsum("nij,jk,nik->n", growth, moments, growth), 0)
+    if not squared_areas[0] > 0:
+        return np.ones(len(transforms))
+    # Stretching a flat mesh along its normal smears nothing.
+    shares, axes = np.linalg.eigh(moments / np.trace(moments))
+    tangents = axes[:, shares < 0.95]
+    longest = np.linalg.norm(transforms @ tangents @ np.linalg.pinv(metric @ tangents), 2, axis=(1, 2))
+    scales: Doubles = np.maximum((squared_areas[1:] / squared_areas[0]) ** 0.25, longest / MOST_SMEAR)
+    return scales

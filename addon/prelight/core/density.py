@@ -60,8 +60,9 @@ class Demand:
         inside = records["area"] * densities.of_charts**2
         rim = np.maximum(records["size"] * densities.of_charts[:, None], 1).sum(axis=1) + 1
         growth = self.batch.reduce(np.add, densities.of_copies**2)[self._meshes]
-        # A face cannot be cut, so it never takes more than a page.
-        most = np.maximum(records["face_count"], 1) * self.batch.copy_counts[self._meshes] * page_size**2
+        # Neither a face nor a hand-made layout can be cut, so neither takes more than a page.
+        pieces = np.where(self.least_densities[self._meshes] > 0, 1, np.maximum(records["face_count"], 1))
+        most = pieces * self.batch.copy_counts[self._meshes] * page_size**2
         texels: Doubles = np.minimum((np.maximum(inside, 1) + rim) * growth, most)
         return texels
 

@@ -23,7 +23,7 @@ FAULTS = {
 }
 TOO_NARROW = "leaves too little room between its islands"
 # Islands two texels apart share none, wherever the grid lies. The rest allows for the packer's inset.
-GAP_TEXELS = 2.1
+GAP_TEXELS = 2.03
 # Narrow gaps may raise a mesh's density this far, and beyond that while the scene's spare texels last.
 MOST_RAISE = 4
 SPARE_TEXELS = 2**21
@@ -59,7 +59,8 @@ def inspect(batch: Batch, page_size: int, threads: int, progress: Progress) -> H
             continue
         scale = np.sqrt(reports["area"][row] / reports["uv_area"][row])
         record = np.zeros(1, CHART)
-        record["face_count"], record["area"], record["size"] = 1, reports["area"][row], sizes[row] * scale
+        record["area"], record["size"] = reports["area"][row], sizes[row] * scale
+        record["face_count"] = batch.meshes[index].faces[-1] + 1
         record["centre"] = batch.meshes[index].positions.mean(axis=0)
         charts[index] = MeshCharts(record, np.zeros(len(uvs), np.uint32), 0, (uvs - lows[row]) * scale)
         least_densities[index] = GAP_TEXELS / (gap * scale)
