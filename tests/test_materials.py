@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import scenes
 from prelight.core.settings import Settings
-from prelight.sync import read_scene
+from prelight.sync import open_image_io, read_scene
 from scenes import node
 
 QUARTERS = [(-0.5, -0.5), (0.5, -0.5), (-0.5, 0.5), (0.5, 0.5)]
@@ -308,6 +308,35 @@ def test_graphs_need_no_uvs_and_follow_modifiers(tmp_path):
     half = scenes.plane(material=painted(noise_on(None)), location=(0, -0.5, 0), scale=(1, 0.5, 1))
     half.data.uv_layers.remove(half.data.uv_layers[0])
     half.modifiers.new("Array", "ARRAY").relative_offset_displace = (0, 1, 0)
+    assert_albedo_as_in_cycles(tmp_path)
+
+
+def test_an_attribute_of_instances_colours_each(tmp_path):
+    tinted = painted(lambda tree: node(tree, "Attribute", attribute_type="INSTANCER", attribute_name="tint"))
+    tile = scenes.plane(size=1, material=tinted, into=scenes.collection("Kit", in_scene=False))
+    grid = scenes.scatter(scenes.plane(size=1, rotation=(0, 0, np.pi / 2)), tile)
+    grid.data.attributes.new("tint", "FLOAT_VECTOR", "POINT").data.foreach_set("vector", np.ravel(COLOURS))
+    assert_albedo_as_in_cycles(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "depth", "channels"),
+    [
+        ("png", "uint8", 4),
+        ("png", "uint16", 4),
+        ("png", "uint8", 2),
+        ("jpg", "uint8", 1),
+        ("exr", "half", 4),
+        ("tga", "uint8", 4),
+    ],
+)
+def test_image_files_look_as_in_cycles(suffix, depth, channels, tmp_path):
+    library, path = open_image_io(), str(tmp_path / f"texture.{suffix}")
+    pixels = np.random.default_rng(0).random((4, 4, channels), np.float32).repeat(75, 0).repeat(75, 1)
+    assert library.ImageBuf(pixels).write(path, depth)
+    scenes.plane(material=painted(lambda tree: node(tree, "TexImage", image=bpy.data.images.load(path))))
+    read()
+    assert not bpy.data.images[0].has_data
     assert_albedo_as_in_cycles(tmp_path)
 
 

@@ -81,7 +81,9 @@ def test_a_world_hidden_from_diffuse_rays_gives_no_light():
 
 
 @pytest.mark.parametrize(
-    ("height", "rotation"), [(100, (0, 0, 2)), (700, (0, 0, -0.3)), (256, (0.5, -0.3, 1))], ids=str
+    ("height", "rotation"),
+    [(100, (0, 0, 2)), (400, (0, 0, 0)), (700, (0, 0, -0.3)), (256, (0.5, -0.3, 1))],
+    ids=str,
 )
 def test_a_turned_panorama_keeps_the_energy_and_direction_of_its_sun(height, rotation):
     pixels = sunny(height)
@@ -89,9 +91,7 @@ def test_a_turned_panorama_keeps_the_energy_and_direction_of_its_sun(height, rot
     towards, angles = texels(height, 2 * height)
     cosines = np.maximum(towards @ np.array(Euler(rotation).to_matrix()) @ AXES.T, 0)
     truth = 2 * np.einsum("yxn,yx,yxc->nc", cosines, angles, pixels) / np.pi
-    snapshot = read()
-    assert snapshot.sky.shape[0] <= 512
-    assert light_on(AXES, snapshot) == pytest.approx(truth, rel=0.02)
+    assert light_on(AXES, read()) == pytest.approx(truth, rel=0.02)
 
 
 @pytest.mark.parametrize("is_adjusted", [False, True])

@@ -1,7 +1,8 @@
 """Blender to arrays: the scene as the final render sees it, as a plain Snapshot."""
 
 from . import properties
+from .pixels import open_image_io
 from .properties import read_settings, set_role
 from .scene import read_scene
 
-__all__ = ["properties", "read_scene", "read_settings", "set_role"]
+__all__ = ["open_image_io", "properties", "read_scene", "read_settings", "set_role"]

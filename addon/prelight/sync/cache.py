@@ -106,7 +106,7 @@ def graph_key(plug: Plug) -> Key:
     return plug.socket.type, fed(plug), *map(described, numbers)
 
 
-def _input_key(value: Input) -> object:
+def input_key(value: Input) -> object:
     if isinstance(value, tuple):
         return value
     if isinstance(value, Graph):
@@ -116,4 +116,4 @@ def _input_key(value: Input) -> object:
 
 
 def closure_key(closure: Closure) -> Key:
-    return tuple((part.kind, *map(_input_key, part.inputs.values())) for part in closure.walk())
+    return tuple((part.kind, *map(input_key, part.inputs.values())) for part in closure.walk())

@@ -4,8 +4,8 @@ import numpy as np
 
 from ..core.snapshot import Channel, Floats, Material
 from .closures import Response
-from .images import BRIGHTEST, Size, resize
-from .nodes import rgb
+from .nodes import BRIGHTEST, rgb
+from .resampling import Size, resize
 
 COLOUR_SIZE = 128
 EMISSION_SIZE = 256

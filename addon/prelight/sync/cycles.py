@@ -17,8 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.snapshot import Floats
-from .images import BRIGHTEST
-from .nodes import Groups, Plug, Ray, feeder, imposed, node_tree, upstream
+from .nodes import BRIGHTEST, Groups, Plug, Ray, feeder, imposed, node_tree, upstream
+from .pixels import open_image_io
 from .scratch import NAME, Scratch
 
 # The camera is so close to the switchboard that only a face lying in its very plane could come between.
@@ -188,11 +188,8 @@ class Studio:
 
 def _read_passes(path: str) -> dict[str, Floats]:
     """Each pass of a multilayer EXR, rows top-down. Blender 5 gives each a part of its own."""
-    bpy.utils.expose_bundled_modules()
-    import OpenImageIO
-
     passes, part = {}, 0
-    file = OpenImageIO.ImageInput.open(path)
+    file = open_image_io().ImageInput.open(path)
     try:
         while file.seek_subimage(part, 0):
             channels = list(file.spec().channelnames)

@@ -1,131 +1,130 @@
-"""Images as small arrays of linear light, one at a time, so that big textures never pile up in memory."""
+"""Plain images as small arrays of linear light. Each is decoded once, reduced, and let go."""
 
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import Problem
 from ..core.snapshot import Floats
-from .nodes import ALPHA, LUMINANCE, MISSING_GREY, Picture, Plug, is_missing, upstream
+from .cache import CACHE, input_key
+from .context import Reading
+from .nodes import ALPHA, BRIGHTEST, LUMINANCE, MISSING_GREY, Picture, rgb
+from .pixels import Pixels, decoder, from_memory, is_in_a_file, unreadable
+from .resampling import Size, resize
 
-Size = tuple[int, int]  # height, width
-BRIGHTEST = 1e15
-_BYTES = np.arange(256) / 255
-_LINEAR_FROM_SRGB = np.where(_BYTES < 0.04045, _BYTES / 12.92, ((_BYTES + 0.055) / 1.055) ** 2.4).astype("f4")
-_STRIP_PIXELS = 1 << 16  # converted at a time, so that temporaries stay in the cache
-
-
-@dataclass(frozen=True, eq=False)
-class Pixels:
-    """An image as Blender holds it: bytes as they are in the file, floats as scene linear."""
-
-    values: Floats  # (height, width, 4), rows bottom-up
-    is_srgb: bool = False
-    alpha_mode: str = "CHANNEL_PACKED"
+_MOST_AT_ONCE = 8  # decoded images in memory
+_STRIP_PIXELS = 1 << 16  # converted at a time, so that temporaries stay in the processor's cache
 
 
-def _unreadable(image: bpy.types.Image) -> Problem:
-    return Problem(
-        image.name_full,
-        f"The image cannot be read from {image.filepath or 'this file'}, so it bakes as mid grey.",
-        "Restore it with File > External Data > Find Missing Files.",
-    )
+class Request(NamedTuple):
+    picture: Picture
+    size: Size
+    is_exact: bool  # else a texel is the mean of four of its pixels: bounced light averages many texels
 
 
-def missing_images(plug: Plug | None) -> list[Problem]:
-    nodes = (output.socket.node for output in (upstream(plug) if plug else ()))
-    used = (node.image for node in nodes if node.type in ("TEX_IMAGE", "TEX_ENVIRONMENT"))
-    return [_unreadable(image) for image in used if image and is_missing(image)]
+def read_pictures(requests: Iterable[Request], reading: Reading) -> dict[Request, Floats]:
+    """For each, (height, width, 1 or 3) values with rows bottom-up; one texel if the image is unreadable."""
+    bare = {request: request._replace(picture=_bare(request.picture)) for request in requests}
+    keys = {request: (input_key(request.picture), *request[1:]) for request in set(bare.values())}
+    texels = {request: CACHE.get(key) for request, key in keys.items()}
+    wanted: dict[bpy.types.Image, list[Request]] = defaultdict(list)
+    for request in dict.fromkeys(bare.values()):
+        if texels[request] is None:
+            wanted[request.picture.image].append(request)
+
+    for image, reduced in _reduce_all(wanted, reading.threads).items():
+        if reduced is None:
+            reading.problems.append(unreadable(image))
+        for index, request in enumerate(wanted[image]):
+            if reduced is None:
+                level = 1 if request.picture.channel == ALPHA else MISSING_GREY
+                texels[request] = np.full((1, 1, 1), level, np.float32)
+            else:
+                texels[request] = reduced[index]
+                CACHE.put(keys[request], reduced[index], reduced[index].nbytes)
+    return {request: _tinted(texels[its_bare], request.picture) for request, its_bare in bare.items()}
 
 
-def read_pixels(image: bpy.types.Image, problems: list[Problem]) -> Pixels:
-    """Blender is left holding no more than it held before."""
-    was_loaded = image.has_data
-    try:
-        width, height = image.size
-        if not width or not height:
-            problems.append(_unreadable(image))
-            return Pixels(np.array([[[MISSING_GREY] * 3 + [1]]], np.float32))
-        values = np.empty((height, width, image.channels), np.float32)
-        image.pixels.foreach_get(values.ravel())
-        if image.channels < 4:
-            colour = np.broadcast_to(values[..., : 3 if image.channels == 3 else 1], (height, width, 3))
-            values = np.dstack([colour, np.ones((height, width), np.float32)])
-        space, mode = image.colorspace_settings, image.alpha_mode
-        if mode != "NONE" and (space.is_data or image.depth in (8, 24, 96)):
-            mode = "CHANNEL_PACKED"
-        if not image.is_float:
-            return Pixels(values, space.name == "sRGB", mode)
-        if not -BRIGHTEST < values.min() <= values.max() < BRIGHTEST:
-            values[~(np.abs(values) < BRIGHTEST)] = 0
-        return Pixels(values, False, "PREMUL" if mode == "STRAIGHT" else mode)
-    finally:
-        if not was_loaded:
-            image.buffers_free()
+def _bare(picture: Picture) -> Picture:
+    """Without what can change while its texels stay the same."""
+    return replace(picture, frame=None, image_from_world=(), gain=rgb(1), offset=rgb(0))
 
 
-def _output(picture: Picture, pixels: Pixels, values: Floats) -> Floats:
-    """What the texture node gives at some of its pixels."""
-    # Alpha is carried along, as arithmetic on all four channels is faster than on a strided three.
-    colour, alpha = values, values[..., 3:]
-    if picture.channel == ALPHA:
-        return np.ones_like(alpha) if pixels.alpha_mode == "NONE" else alpha
-    if pixels.alpha_mode == "STRAIGHT" and not picture.is_unpremultiplied:
-        colour = colour * alpha
-    elif pixels.alpha_mode == "PREMUL" and picture.is_unpremultiplied:
-        colour = np.divide(colour, alpha, out=colour.copy(), where=alpha > 0)
-    if pixels.is_srgb:
-        codes = colour * np.float32(255) + np.float32(0.5)
-        colour = _LINEAR_FROM_SRGB.take(codes.astype(np.intp), mode="clip")
-    if picture.channel is not None:
-        return colour[..., picture.channel, None]
-    return (colour[..., :3] * LUMINANCE).sum(axis=-1, keepdims=True) if picture.is_grey else colour
-
-
-def _rebin(values: Floats, count: int) -> Floats:
-    """Exact means over `count` equal spans of the first axis."""
-    length = len(values)
-    if length == count:
+def _tinted(values: Floats, picture: Picture) -> Floats:
+    if picture.gain == (1, 1, 1) and picture.offset == (0, 0, 0):
         return values
-    if length % count == 0:
-        sums: Floats = values.reshape(count, -1, *values.shape[1:]).sum(axis=1)
-        return sums * np.float32(count / length)
-    edges = np.arange(count + 1) * length / count
-    means = np.zeros((count, *values.shape[1:]), np.float32)
-    for step in range(length // count + 2):
-        index = edges[:-1].astype(int) + step
-        overlap = np.maximum(np.minimum(index + 1, edges[1:]) - np.maximum(index, edges[:-1]), 0)
-        weights = (overlap * count / length).astype(np.float32)
-        means += values.take(index, axis=0, mode="clip") * weights[:, None, None]
-    return means
+    channels = 1 if len(set(picture.gain)) == len(set(picture.offset)) == 1 else 3
+    gain, offset = (np.array(part[:channels], np.float32) for part in (picture.gain, picture.offset))
+    return values * gain + offset
 
 
-def _stretch(values: Floats, count: int, mode: Any) -> Floats:
-    """Linear interpolation along the first axis."""
-    at = (np.arange(count) + 0.5) * len(values) / count - 0.5
-    below = np.floor(at).astype(int)
-    share = (at - below).astype(np.float32)[:, None, None]
-    blend: Floats = (
-        values.take(below, 0, mode=mode) * (1 - share) + values.take(below + 1, 0, mode=mode) * share
-    )
-    return blend
+def _reduce_all(wanted: dict[bpy.types.Image, list[Request]], threads: int) -> dict[Any, list[Floats] | None]:
+    def reduce(load: Callable[[], Pixels | None], requests: list[Request]) -> list[Floats] | None:
+        pixels = load()
+        return None if pixels is None else [_texels(request, pixels) for request in requests]
+
+    if not wanted:
+        return {}
+    with tempfile.TemporaryDirectory() as folder:
+        pool = ThreadPoolExecutor(min(threads, _MOST_AT_ONCE))
+        try:
+            jobs: dict[Any, Future[list[Floats] | None]] = {
+                image: pool.submit(reduce, decoder(image, Path(folder)), requests)
+                for image, requests in wanted.items()
+                if is_in_a_file(image)
+            }
+            return {
+                image: jobs[image].result()
+                if image in jobs
+                else reduce(partial(from_memory, image), requests)
+                for image, requests in wanted.items()
+            }
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
-def resize(values: Floats, size: Size, is_smooth: bool = False, repeats: bool = True) -> Floats:
-    """(height, width, channels) at another size, with the same mean."""
-    if values.shape[:2] == size:
-        return values
-    for count in size:
-        if is_smooth and count > len(values):
-            values = _stretch(values, count, "wrap" if repeats else "clip")
-        else:
-            values = _rebin(values, count)
-        values = np.ascontiguousarray(values.swapaxes(0, 1))
+def _floats(stored: NDArray[Any]) -> Floats:
+    values = stored.astype(np.float32)
+    if stored.dtype.kind != "f":
+        values *= np.float32(1 / np.iinfo(stored.dtype).max)
+    elif not -BRIGHTEST < values.min() <= values.max() < BRIGHTEST:
+        values[~(np.abs(values) < BRIGHTEST)] = 0
     return values
+
+
+def _linear_from_srgb(values: Floats) -> Floats:
+    curve = ((np.maximum(values, 0) + np.float32(0.055)) / np.float32(1.055)) ** np.float32(2.4)
+    return np.where(values < 0.04045, values / np.float32(12.92), curve)
+
+
+_LINEAR_FROM_BYTE = _linear_from_srgb(_floats(np.arange(256, dtype=np.uint8)))
+
+
+def _output(picture: Picture, pixels: Pixels, stored: NDArray[Any]) -> Floats:
+    """What the texture node gives at some of its pixels."""
+    has_alpha = stored.shape[-1] % 2 == 0 and pixels.alpha_mode != "NONE"
+    if picture.channel == ALPHA:
+        return _floats(stored[..., -1:]) if has_alpha else np.ones((*stored.shape[:-1], 1), np.float32)
+    colour = stored[..., :1]
+    if stored.shape[-1] > 2:
+        colour = stored[..., :3] if picture.channel is None else stored[..., picture.channel, None]
+    if has_alpha and pixels.alpha_mode == ("PREMUL" if picture.is_unpremultiplied else "STRAIGHT"):
+        colour, alpha = _floats(colour), _floats(stored[..., -1:])
+        colour = colour / np.where(alpha > 0, alpha, 1) if picture.is_unpremultiplied else colour * alpha
+    if not pixels.is_srgb:
+        linear = _floats(colour)
+    else:
+        is_bytes = colour.dtype == np.uint8
+        linear = _LINEAR_FROM_BYTE.take(colour) if is_bytes else _linear_from_srgb(_floats(colour))
+    return (linear * LUMINANCE).sum(axis=-1, keepdims=True) if picture.is_grey else linear
 
 
 @lru_cache(maxsize=8)
@@ -139,32 +138,25 @@ def _scattered(source: Size, size: Size) -> NDArray[np.intp]:
     return indices
 
 
-def _cut(values: Floats, cutoff: float | None) -> Floats:
-    return values if cutoff is None else (values >= cutoff).astype(np.float32)
+def _texels(request: Request, pixels: Pixels) -> Floats:
+    picture, size, is_exact = request
+    height, width, channels = pixels.values.shape
 
+    def output(stored: NDArray[Any]) -> Floats:
+        values = _output(picture, pixels, stored)
+        return values if picture.cutoff is None else (values >= picture.cutoff).astype(np.float32)
 
-def picture_texels(picture: Picture, pixels: Pixels, size: Size, is_exact: bool) -> Floats:
-    """A picture at `size`, with one channel or three.
-
-    Unless `is_exact`, a texel is the mean of four of its pixels: bounced light averages over many texels.
-    """
-    height, width = pixels.values.shape[:2]
-    if height <= size[0] and width <= size[1]:
+    if height <= size[0] and width <= size[1] and (height, width) != size:
         # Cycles interpolates the stored values, and decodes afterwards.
-        enlarged = resize(pixels.values, size, picture.is_smooth, picture.repeats)
-        values = _cut(_output(picture, pixels, enlarged), picture.cutoff)
+        values = output(resize(_floats(pixels.values), size, picture.is_smooth, picture.repeats))
     elif not is_exact and height * width > 4 * size[0] * size[1]:
-        some = pixels.values.reshape(-1, 4).take(_scattered((height, width), size), axis=0)
-        values = np.mean([_cut(_output(picture, pixels, one), picture.cutoff) for one in some], axis=0)
+        some = pixels.values.reshape(-1, channels).take(_scattered((height, width), size), axis=0)
+        values = output(some).mean(axis=0)
     else:
-        step = max(1, height // size[0]) if height % size[0] == 0 else 1
+        step = height // size[0] if height % size[0] == 0 else 1
         rows = max(1, _STRIP_PIXELS // (width * step)) * step
-        strips = (_output(picture, pixels, pixels.values[top : top + rows]) for top in range(0, height, rows))
-        narrow = [resize(_cut(strip, picture.cutoff), (len(strip) // step, size[1])) for strip in strips]
-        values = resize(np.concatenate(narrow), size)
-    values = np.ascontiguousarray(values[..., :3])
-    if picture.gain == (1, 1, 1) and picture.offset == (0, 0, 0):
-        return values
-    channels = 1 if len(set(picture.gain)) == len(set(picture.offset)) == 1 else 3
-    gain, offset = (np.array(part[:channels], np.float32) for part in (picture.gain, picture.offset))
-    return values * gain + offset
+        strips = (output(pixels.values[top : top + rows]) for top in range(0, height, rows))
+        values = resize(
+            np.concatenate([resize(strip, (len(strip) // step, size[1])) for strip in strips]), size
+        )
+    return np.ascontiguousarray(values[::-1])

@@ -13,7 +13,7 @@ from .closures import respond
 from .context import Reading
 from .looks import Look
 from .nodes import Frame, Graph, Input, Picture
-from .shading import Shading, Varying
+from .shading import Varying
 from .swatches import Swatch, Tile, evaluate
 
 _UNIFORM_SIZE = 16  # a graph that is the same everywhere may still vary with the view
@@ -31,13 +31,13 @@ def read_materials(looks: list[Look], reading: Reading) -> list[Material]:
     every = [swatch for some in swatches.values() for swatch in some]
     samples = dict(zip(every, evaluate(every, reading), strict=True))
 
-    shading, pictures = None, {}
     complaints = len(reading.problems)
+    requests = {key: _requests(look) for key, look in wanted.items()}
+    pictures = images.read_pictures((request for some in requests.values() for request in some), reading)
     for key, look in wanted.items():
-        if look.shading is not shading or look.frame is None:
-            shading, pictures = look.shading, _pictures(look, reading)
+        its_pictures = {request.picture: pictures[request] for request in requests[key]}
         material = made[key] = _material(
-            look, pictures, {swatch: samples[swatch] for swatch in swatches[key]}
+            look, its_pictures, {swatch: samples[swatch] for swatch in swatches[key]}
         )
         if len(reading.problems) == complaints:
             channels = (material.albedo, material.translucency, material.emission, material.transmit)
@@ -46,19 +46,18 @@ def read_materials(looks: list[Look], reading: Reading) -> list[Material]:
 
 
 def _key(look: Look, shape_keys: Mapping[meshes.Shape, Key]) -> Key:
-    key = (look.shading.key, look.frame, *look.traits.values(), _shared_size(look))
+    key = (look.shading.key, look.frame, *look.traits.values(), _tile_size(look))
     on = look.surface
     return (*key, shape_keys[on.shape], on.slots, digest(on.mosaic.uvs)) if on else key
 
 
-def _size(shading: Shading) -> int:
-    return CUT_OUT_SIZE if shading.cutting else EMISSION_SIZE if shading.emits else COLOUR_SIZE
-
-
-def _shared_size(look: Look) -> int:
-    """The many looks of one material get smaller tiles."""
-    size = _size(look.shading)
-    return size if look.shading.cutting else max(16, size >> (look.siblings - 1).bit_length() // 2)
+def _tile_size(look: Look) -> int:
+    if look.shading.cutting:
+        return CUT_OUT_SIZE
+    # The many looks of one material get smaller tiles.
+    return max(
+        16, (EMISSION_SIZE if look.shading.emits else COLOUR_SIZE) >> (look.siblings - 1).bit_length() // 2
+    )
 
 
 def _swatches(look: Look) -> list[Swatch]:
@@ -71,31 +70,24 @@ def _swatches(look: Look) -> list[Swatch]:
     ]
     for ray in ("diffuse", "shadow"):
         if graphs := tuple(graph for graph in flat if graph.ray == ray):
-            size = (
-                _shared_size(look) if any(shading.needs[graph].frames for graph in graphs) else _UNIFORM_SIZE
-            )
+            size = _tile_size(look) if any(shading.needs[graph].frames for graph in graphs) else _UNIFORM_SIZE
             swatches.append(Swatch(shading, graphs, ray, look.traits, Tile(look.frame or Frame(), size)))
     return swatches
 
 
-def _pictures(look: Look, reading: Reading) -> dict[Input, Floats]:
-    """The look's plain images, at one size. Each is loaded once, and let go before the next."""
-    shading, size = look.shading, _size(look.shading)
-    pictures = [v for v, needs in shading.needs.items() if isinstance(v, Picture) and needs.fits(look.frame)]
-    texels: dict[Input, Floats] = {}
-    for image in dict.fromkeys(picture.image for picture in pictures):
-        pixels = images.read_pixels(image, reading.problems)
-        for picture in (picture for picture in pictures if picture.image == image):
-            is_exact = shading.emits or picture in shading.cutting
-            texels[picture] = images.picture_texels(picture, pixels, (size, size), is_exact)
-    return texels
+def _requests(look: Look) -> list[images.Request]:
+    shading, size = look.shading, _tile_size(look)
+    return [
+        images.Request(value, (size, size), is_exact=shading.emits or value in shading.cutting)
+        for value, needs in shading.needs.items()
+        if isinstance(value, Picture) and needs.fits(look.frame)
+    ]
 
 
 def _material(
-    look: Look, pictures: dict[Input, Floats], sampled: dict[Swatch, dict[Varying, Floats]]
+    look: Look, pictures: dict[Picture, Floats], sampled: dict[Swatch, dict[Varying, Floats]]
 ) -> Material:
-    size = _shared_size(look)
-    texels = {picture: images.resize(values, (size, size)) for picture, values in pictures.items()}
+    texels: dict[Input, Floats] = dict(pictures.items())
     for swatch, values in sampled.items():
         on = swatch.on
         for value, samples in values.items():

@@ -143,6 +143,19 @@ _ATTRIBUTE_COLUMNS = {
 }
 
 
+def instance_attribute(instancer: bpy.types.Object, name: str) -> tuple[NDArray[Any], NDArray[Any]] | None:
+    """Where an evaluated object's instances lie in the world, and their values of an attribute."""
+    geometry = instancer.evaluated_geometry()
+    cloud = geometry.instances_pointcloud()
+    layer = cloud and cloud.attributes.get(name)
+    if not layer or layer.data_type not in _ATTRIBUTE_COLUMNS:
+        return None
+    places = column(cloud.attributes["instance_transform"].data, "value", np.float32, 16)[:, 12:]
+    return (places @ np.array(instancer.matrix_world).T)[:, :3], column(
+        layer.data, *_ATTRIBUTE_COLUMNS[layer.data_type]
+    )
+
+
 def attributes_key(mesh: bpy.types.Mesh) -> tuple[object, ...]:
     """Equal for meshes of one shape on which any material would look the same."""
     columns = [

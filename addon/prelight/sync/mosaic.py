@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.snapshot import Floats
-from .images import Size
+from .resampling import Size
 
 _INSET = 0.02  # texels between a triangle and the edge of its square, against rounding
 _LARGEST_SQUARE = 512

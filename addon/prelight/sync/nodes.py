@@ -21,6 +21,7 @@ Ray = Literal["diffuse", "shadow"]
 Groups = tuple[bpy.types.Node, ...]  # the group nodes that lead to a socket, outermost first
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
 ALPHA = 3
+BRIGHTEST = 1e15  # more is taken for a fault, and its square would overflow a float
 _DEEPEST = 7  # nodes between an image and a shader; importers need five
 _TESTS = ("LESS_THAN", "GREATER_THAN", "ROUND")
 MISSING_GREY = 0.5  # Cycles' magenta would stain everything near it

@@ -31,6 +31,7 @@ class Prop:
     shadings: tuple[Shading, ...]
     level: tuple[str, int] | None
     settings: dict[str, Any]  # fields of Copy
+    instance_attributes: dict[str, Any]  # by trait, from `meshes.instance_attribute`
 
 
 @dataclass
@@ -181,7 +182,15 @@ class Walk:
             "bounces_light": shown.visible_diffuse and outer.visible_diffuse,
         }
         level = None if role == "ignored" else roles.level_of_detail(member.name, source.name)
-        return Prop(_name(member, source), member, source, shape, shadings, level, settings)
+        traits = (
+            {trait for shading in shadings for trait in shading.traits} if parent and source.modifiers else ()
+        )
+        attributes = {
+            trait: meshes.instance_attribute(parent, trait.removeprefix("INSTANCER:"))
+            for trait in traits
+            if trait.startswith("INSTANCER:")
+        }
+        return Prop(_name(member, source), member, source, shape, shadings, level, settings, attributes)
 
     def _is_seen(self, shown: bpy.types.Object, outer: bpy.types.Object) -> bool:
         layer = self._layer

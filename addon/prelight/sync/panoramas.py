@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.snapshot import Floats
-from .images import Size
+from .resampling import Size
 
 Doubles = NDArray[np.float64]
 

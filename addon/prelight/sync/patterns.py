@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 
 from ..core.errors import Problem
 from ..core.snapshot import Floats, Lamp, Rgb
-from . import images, panoramas
+from . import panoramas
 from .cache import CACHE, closure_key
 from .channels import channel
 from .closures import NOTHING, read_closure, respond
 from .context import Reading
 from .cycles import Clone, connect_surface, fresh_tree
 from .nodes import Plug, node_tree, rgb, surface, upstream
+from .pixels import missing_images
+from .resampling import Size
 from .scratch import NAME
 
 PATTERN_SIZE = (256, 512)
@@ -41,7 +43,7 @@ def apply_trees(lamps: list[tuple[Lamp, bpy.types.Light]], reading: Reading) -> 
 
 def _pattern(light: bpy.types.Light, proportions: Rgb, reading: Reading) -> Pattern:
     plug = surface(light)
-    reading.problems.extend(images.missing_images(plug))
+    reading.problems.extend(missing_images(plug))
     closure = read_closure(plug) if plug else NOTHING
     if plug is None or not closure.varying_inputs():
         emitted = respond(closure, {}).emitted.ravel().tolist()
@@ -66,7 +68,9 @@ def _pattern(light: bpy.types.Light, proportions: Rgb, reading: Reading) -> Patt
     if known is None:
         lit, plain = _measure(light, plug, proportions, PATTERN_SIZE if is_patterned else _MEAN_SIZE, reading)
         values = (
-            _ratio(lit, plain) if is_patterned else lit.sum((0, 1), keepdims=True) / max(float(plain.sum()), 1e-30)
+            _ratio(lit, plain)
+            if is_patterned
+            else lit.sum((0, 1), keepdims=True) / max(float(plain.sum()), 1e-30)
         )
         made = channel(values)
         known = made.factor, made.texture
@@ -83,7 +87,7 @@ def _ratio(lit: Floats, plain: Floats) -> Floats:
 
 
 def _measure(
-    light: bpy.types.Light, plug: Plug, proportions: Rgb, size: images.Size, reading: Reading
+    light: bpy.types.Light, plug: Plug, proportions: Rgb, size: Size, reading: Reading
 ) -> tuple[Floats, Floats]:
     """The light on a white ball around the lamp, with its tree and without."""
     studio, scratch = reading.studio(), reading.scratch

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from ..core.errors import Problem
 from .cache import Key, closure_key
 from .closures import NOTHING, Closure, matte, read_closure
-from .images import missing_images
 from .meshes import Shape
 from .nodes import (
     Frame,
@@ -27,6 +26,7 @@ from .nodes import (
     upstream,
     uv_layer,
 )
+from .pixels import missing_images
 
 Varying = Picture | Graph
 DEFAULT_GREY = rgb(0.8)

@@ -30,6 +30,9 @@ def read_trait(stage: Stage, placement: int, trait: str) -> Value:
     if trait == "Random":
         random_id = stage.random_ids[placement]
         return _rgba(((_random_id(prop.member.name) if random_id is None else random_id) & _MASK) / _MASK)
+    if attribute := prop.instance_attributes.get(trait):
+        places, values = attribute  # Blender does not say which instance a placement comes from.
+        return _rgba(values[np.square(places - matrix[:3, 3]).sum(axis=1).argmin()])
     if ":" in trait:
         kind, _, name = trait.partition(":")
         for holder in (prop.source if kind == "INSTANCER" else None, prop.member, prop.member.data):

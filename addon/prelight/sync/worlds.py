@@ -10,14 +10,14 @@ from .cache import CACHE, closure_key
 from .closures import NOTHING, Closure, read_closure, respond
 from .context import Reading
 from .cycles import BOARD, Clone, Studio
-from .nodes import Input, Picture, Plug, node_tree, rgb, surface, upstream
+from .nodes import BRIGHTEST, Input, Picture, Plug, node_tree, rgb, surface, upstream
 from .panoramas import Doubles
+from .pixels import missing_images
 from .properties import stored
 from .scratch import rendered_layer
 
 LARGEST = (512, 1024)
 PROCEDURAL = (256, 512)
-SMALLEST = (64, 128)
 _REFINED_TEXELS = 1024
 _REFINEMENT = 8  # samples along each side of a refined texel
 _DISC_RAYS = 4096
@@ -33,7 +33,7 @@ def read_world(reading: Reading) -> World:
     if node_tree(world) is None:
         return np.array(world.color, np.float32).reshape(1, 1, 3), ()
     plug = surface(world)
-    reading.problems.extend(images.missing_images(plug))
+    reading.problems.extend(missing_images(plug))
     closure = read_closure(plug) if plug else NOTHING
     key = ("world", closure_key(closure))
     known: World | None = CACHE.get(key)
@@ -46,23 +46,18 @@ def read_world(reading: Reading) -> World:
         sky, suns = _traced(world, plug, reading)
     else:
         sky, suns = _direct(closure, pictures, reading), ()
-    sky = np.ascontiguousarray(np.broadcast_to(np.clip(sky, 0, images.BRIGHTEST), (*sky.shape[:2], 3)))
+    sky = np.ascontiguousarray(np.broadcast_to(np.clip(sky, 0, BRIGHTEST), (*sky.shape[:2], 3)))
     if len(reading.problems) == complaints:
         CACHE.put(key, (sky, suns), sky.nbytes)
     return sky, suns
 
 
 def _direct(closure: Closure, pictures: list[Picture], reading: Reading) -> Floats:
-    texels: dict[Input, Floats] = {}
-    for picture in pictures:
-        pixels = images.read_pixels(picture.image, reading.problems)
-        height, width = pixels.values.shape[:2]
-        size = (
-            height * -(-SMALLEST[0] // height) if height < LARGEST[0] else LARGEST[0],
-            width * -(-SMALLEST[1] // width) if width < LARGEST[1] else LARGEST[1],
-        )
-        image = images.picture_texels(picture, pixels, LARGEST if len(pictures) > 1 else size, is_exact=True)
-        texels[picture] = panoramas.turn(image, np.reshape(picture.image_from_world, (3, 3)))
+    requests = [images.Request(picture, LARGEST, is_exact=True) for picture in pictures]
+    texels: dict[Input, Floats] = {
+        picture: panoramas.turn(image, np.reshape(picture.image_from_world, (3, 3)))
+        for (picture, _, _), image in images.read_pictures(requests, reading).items()
+    }
     return respond(closure, texels).emitted
 
 
