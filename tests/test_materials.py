@@ -335,6 +335,8 @@ def test_image_files_look_as_in_cycles(suffix, depth, channels, tmp_path):
     pixels = np.random.default_rng(0).random((4, 4, channels), np.float32).repeat(75, 0).repeat(75, 1)
     assert library.ImageBuf(pixels).write(path, depth)
     scenes.plane(material=painted(lambda tree: node(tree, "TexImage", image=bpy.data.images.load(path))))
+    if channels == 4:
+        bpy.data.images[0].pack()
     read()
     assert not bpy.data.images[0].has_data
     assert_albedo_as_in_cycles(tmp_path)

@@ -190,6 +190,17 @@ def test_edit_mode_is_read_as_it_stands(is_reopened, tmp_path):
     assert bpy.data.objects["Box"].mode == mode
 
 
+def test_rigid_bodies_lie_where_they_have_fallen():
+    crate = bpy.context.view_layer.objects.active = scenes.box("Crate")
+    scenes.box("Label", location=(0, 0, 2)).parent = crate
+    bpy.ops.rigidbody.object_add()
+    for frame in range(1, 12):
+        bpy.context.scene.frame_set(frame)
+    height = crate.matrix_world.translation.z
+    assert height < -0.5
+    assert [copy.world_from_object[2, 3] for copy in read().copies] == pytest.approx([height, height + 2])
+
+
 def test_slots_may_be_empty_linked_to_the_object_or_out_of_range():
     mesh = scenes.box("A", material=scenes.diffuse(0.25)).data
     mesh.materials.append(None)

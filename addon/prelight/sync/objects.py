@@ -69,6 +69,16 @@ def _is_plain(member: bpy.types.Object) -> bool:
     )
 
 
+def _simulated(instance: bpy.types.DepsgraphObjectInstance) -> Any:
+    """A copy of a scene has no rigid body cache, so bodies are moved to where the artist sees them."""
+    body = instance.parent or instance.object
+    while body and not body.original.rigid_body:
+        body = body.parent
+    if body is None:
+        return instance.matrix_world.copy()
+    return body.original.matrix_world @ body.matrix_world.inverted_safe() @ instance.matrix_world
+
+
 def _name(member: bpy.types.Object, source: bpy.types.Object) -> str:
     return str(source.name_full if member == source else f"{source.name_full}/{member.name}")
 
@@ -96,7 +106,7 @@ class Walk:
         self._override = depsgraph.view_layer.material_override
         self._layer = depsgraph.view_layer_eval
         known: dict[object, Prop | None] = {}
-        columns = []
+        columns, has_physics = [], depsgraph.scene.rigidbody_world is not None
         for instance in depsgraph.object_instances:
             shown = instance.object
             if not instance.show_self:
@@ -112,7 +122,7 @@ class Walk:
             if prop:
                 stage.props.append(prop)
                 stage.random_ids.append(instance.random_id if parent else None)
-                columns.append(instance.matrix_world.copy())
+                columns.append(_simulated(instance) if has_physics else instance.matrix_world.copy())
         stage.matrices = np.array([[*m[0], *m[1], *m[2], *m[3]] for m in columns]).reshape(-1, 4, 4)
         return stage
 

@@ -6,7 +6,7 @@ filling Blender's own cache. Only what is generated or freshly painted is asked 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ class Pixels:
     alpha_mode: str
 
 
+@cache
 def open_image_io() -> Any:
     """Blender's own OpenImageIO. Call this on the main thread; what it returns serves any."""
     bpy.utils.expose_bundled_modules()
@@ -72,8 +73,8 @@ def decoder(image: bpy.types.Image, folder: Path) -> Callable[[], Pixels | None]
     """A call that any thread may make. A packed image is first written into `folder`."""
     path = image_path(image)
     if image.packed_file:
-        # The suffix only says which format to try first.
-        path = folder / f"{image.session_uid}.{image.file_format.lower().removeprefix('open_')}"
+        # The suffix only says which format to try first. Asking for `file_format` would load the image.
+        path = folder / f"{image.session_uid}{path.suffix if path.suffix[1:].isalnum() else '.jpg'}"
         path.write_bytes(image.packed_file.data)
     is_srgb = image.colorspace_settings.name == "sRGB"
     return partial(_decode, open_image_io(), path, is_srgb, _alpha_mode(image))

@@ -98,6 +98,7 @@ def with_render_depsgraph(
             wanted = rendered_layer(scene).name
             for layer in stand_in.view_layers:
                 layer.use = layer.name == wanted
+                layer.use_grease_pencil = False  # Drawing it would need a GPU.
             scratch.render(stand_in)
     finally:
         bpy.utils.unregister_class(Reader)
