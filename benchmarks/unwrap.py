@@ -136,14 +136,15 @@ def draw(atlas, colours, stem):
         picture.transpose(Image.Transpose.FLIP_TOP_BOTTOM).save(f"{stem}_{page}.png")
 
 
-def compare(name, snapshot, pictures):
-    snapshot = without_instances(snapshot)
-    texel_size = run_prelight(snapshot, Settings())[1].texel_size
+def compare(name, scene, pictures):
+    shared, layout = run_prelight(scene, Settings())
+    snapshot, texel_size = without_instances(scene), layout.texel_size
     atlases = {
         "prelight": run_prelight(snapshot, Settings(texel_size=texel_size, page_size=8192))[0],
         "xatlas": run_xatlas(snapshot, texel_size),
     }
     print(f"{name}: {len(atlases['xatlas'].pages):,} triangles, texel size {texel_size:g}")
+    print(f"  with instances and default settings: seconds {shared.seconds:.3f}, pages {shared.page_sizes}")
     for tool, atlas in atlases.items():
         figures = measure(snapshot, atlas, texel_size)
         print(f"  {tool:9}", ", ".join(f"{label} {value:.3f}" for label, value in figures.items()))
@@ -161,7 +162,7 @@ def build_scene():
     for vertex in bpy.context.object.data.vertices:
         vertex.co.z = np.sin(vertex.co.x / 2) * np.cos(vertex.co.y / 3)
     shapes = (add.primitive_cube_add, add.primitive_cylinder_add, add.primitive_uv_sphere_add)
-    for shape in (*shapes, add.primitive_torus_add, add.primitive_monkey_add) * 30:
+    for shape in (*shapes, add.primitive_torus_add, add.primitive_monkey_add) * 12:
         shape(location=rng.uniform(-20, 20, 3), rotation=rng.uniform(0, 6, 3))
         bpy.context.object.scale = rng.uniform(0.4, 1.5, 3)
         bpy.ops.object.shade_smooth_by_angle(angle=1.0)
