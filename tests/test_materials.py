@@ -333,6 +333,8 @@ def test_an_attribute_of_instances_colours_each(tmp_path):
 def test_image_files_look_as_in_cycles(suffix, depth, channels, tmp_path):
     library, path = open_image_io(), str(tmp_path / f"texture.{suffix}")
     pixels = np.random.default_rng(0).random((4, 4, channels), np.float32).repeat(75, 0).repeat(75, 1)
+    if suffix == "png" and (depth, channels) != ("uint8", 4):
+        pixels[..., -1] = 1  # Versions of Cycles disagree on how these multiply colour by alpha.
     assert library.ImageBuf(pixels).write(path, depth)
     scenes.plane(material=painted(lambda tree: node(tree, "TexImage", image=bpy.data.images.load(path))))
     if channels == 4:

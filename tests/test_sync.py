@@ -267,6 +267,16 @@ def test_levels_of_detail_are_grouped_by_name_and_place():
     assert [levels[name] for name in names] == [0, 1, 0, 1, 2]
 
 
+def test_the_parts_of_a_level_share_their_parents_or_instancers_name():
+    kit = scenes.collection("Kit", in_scene=False)
+    fine = scenes.place("Tree_LOD0", None)
+    for height, part in enumerate(("Trunk", "Crown")):
+        scenes.box(part, location=(0, 0, 3 * height)).parent = fine
+        scenes.box(f"Flat {part}", location=(0, 0, 3 * height), into=kit)
+    scenes.instance(kit, "Tree_LOD1")
+    assert [(copy.lod_group, copy.lod_level) for copy in read().copies] == [(1, 0), (1, 1), (1, 1), (1, 0)]
+
+
 def test_linking_includes_or_excludes():
     hero, extra = scenes.box("Hero"), scenes.box("Extra")
     scenes.box("Wall")
@@ -321,11 +331,21 @@ def test_bad_props_are_named_and_the_rest_is_read():
     )
     wire = scenes.place("Wire", bpy.data.meshes.new("Wire"))
     wire.data.from_pydata([(0, 0, 0), (1, 0, 0)], [(0, 1)], [])
+    scenes.lamp("POINT", energy=-5)
+    scenes.lamp("AREA").scale.x = 0
     scenes.place("Empty", bpy.data.meshes.new("Empty"))
     bpy.data.objects["Lost"].parent = scenes.place("Far", None, (3e38, 0, 0))
     snapshot = read()
     assert [copy.name for copy in snapshot.copies] == ["Good", "Squashed", "Torn"]
-    assert sorted(problem.subject for problem in snapshot.problems) == ["Lost", "Torn", "Vanished", "Wire"]
+    assert sorted(problem.subject for problem in snapshot.problems) == [
+        "Area",
+        "Lost",
+        "Point",
+        "Torn",
+        "Vanished",
+        "Wire",
+    ]
+    assert not snapshot.lamps
     torn = snapshot.meshes[2]
     assert len(torn.triangles) == 12
     assert all(np.isfinite(array).all() for array in (torn.positions, torn.normals, torn.material_uvs))
@@ -376,6 +396,16 @@ def test_reading_leaves_no_trace_even_when_it_fails(monkeypatch):
     with pytest.raises(MemoryError):
         read()
     assert inventory() == before
+
+
+def test_the_artists_last_render_survives(tmp_path):
+    scenes.box(material=procedural())
+    scenes.sky((1, 0.5, 0))
+    picture = scenes.photograph(tmp_path / "before.exr", (6, 8), samples=1)
+    read()
+    bpy.data.images["Render Result"].save_render(str(tmp_path / "after.exr"))
+    after = bpy.data.images.load(str(tmp_path / "after.exr"))
+    assert (np.reshape(after.pixels, (6, 8, 4))[..., :3] == picture).all()
 
 
 def test_a_scene_other_than_the_open_one_can_be_read():

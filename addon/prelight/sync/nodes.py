@@ -87,7 +87,8 @@ def rgb(value: Any) -> Rgb:
 
 def node_tree(owner: bpy.types.ID) -> Any:
     """The tree that Cycles uses for a material, world or lamp, or None."""
-    return owner.node_tree if bpy.app.version >= (5, 0) or owner.use_nodes else None
+    is_always_used = bpy.app.version >= ((5, 1) if owner.id_type == "LIGHT" else (5, 0))
+    return owner.node_tree if is_always_used or owner.use_nodes else None
 
 
 def surface(owner: bpy.types.ID) -> Plug | None:

@@ -29,7 +29,7 @@ class Prop:
     source: bpy.types.Object  # the scene's object that is, or instances, the member
     shape: Shape
     shadings: tuple[Shading, ...]
-    level: tuple[str, int] | None
+    level: roles.Level | None
     settings: dict[str, Any]  # fields of Copy
     instance_attributes: dict[str, Any]  # by trait, from `meshes.instance_attribute`
 
@@ -191,7 +191,7 @@ class Walk:
             "casts_shadow": shown.visible_shadow and outer.visible_shadow,
             "bounces_light": shown.visible_diffuse and outer.visible_diffuse,
         }
-        level = None if role == "ignored" else roles.level_of_detail(member.name, source.name)
+        level = None if role == "ignored" else roles.level_of_detail(member, source)
         traits = (
             {trait for shading in shadings for trait in shading.traits} if parent and source.modifiers else ()
         )

@@ -36,6 +36,10 @@ def apply_trees(lamps: list[tuple[Lamp, bpy.types.Light]], reading: Reading) -> 
             factor, pattern = known[light, proportions]
             if factor != (1, 1, 1) or pattern is not None:
                 lamp = replace(lamp, strength=rgb(np.multiply(lamp.strength, factor)), pattern=pattern)
+        if min(lamp.strength) < 0:
+            cause = "It takes light away, which a bake cannot do, so its negative part is left out."
+            reading.problems.append(Problem(lamp.name, cause, "Dim the other lamps instead."))
+            lamp = replace(lamp, strength=rgb(np.maximum(lamp.strength, 0)))
         if any(lamp.strength):
             finished.append(lamp)
     return finished

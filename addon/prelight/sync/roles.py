@@ -105,34 +105,47 @@ def side(member: bpy.types.Object, source: bpy.types.Object) -> str:
     return next((str(side) for side in sides if side != "front"), "front")
 
 
-def level_of_detail(*names: str) -> tuple[str, int] | None:
-    """The stem and the number of the first name like Rock_LOD1 or Rock_LOD1.001."""
-    match = next(filter(None, map(_LEVEL_OF_DETAIL.fullmatch, names)), None)
-    return (match[1], int(match[2])) if match else None
+class Level(NamedTuple):
+    """From a name like Rock_LOD1 or Rock_LOD1.001."""
+
+    stem: str
+    number: int
+    whole: object  # equal for the parts of one level; None for an instance, which stands alone
 
 
-def group_levels(
-    levels: Sequence[tuple[str, int] | None], centres: NDArray[np.float64]
-) -> dict[int, tuple[int, int]]:
-    """The group and the level of each copy that has siblings.
+def level_of_detail(member: bpy.types.Object, source: bpy.types.Object) -> Level | None:
+    """The name may be the object's own, a parent's or its instancer's."""
+    for first in dict.fromkeys((member, source)):
+        holder = first
+        while holder:
+            if match := _LEVEL_OF_DETAIL.fullmatch(holder.name):
+                whole = holder if first == source else None if holder == member else (holder, source)
+                return Level(match[1], int(match[2]), whole)
+            holder = holder.parent
+    return None
 
-    A coarse copy belongs to the nearest finest one of its name: the numbers that Blender gives to
+
+def group_levels(levels: Sequence[Level | None], centres: NDArray[np.float64]) -> dict[int, tuple[int, int]]:
+    """The group and the level of each placement that has siblings.
+
+    A coarse level belongs to the nearest finest one of its name: the numbers that Blender gives to
     duplicates need not agree between levels, and instances have none.
     """
-    by_stem: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    by_stem: dict[str, dict[tuple[int, object], list[int]]] = defaultdict(lambda: defaultdict(list))
     for index, level in enumerate(levels):
         if level:
-            by_stem[level[0]].append((level[1], index))
+            by_stem[level.stem][level.number, level.whole or index].append(index)
     grouped: dict[int, tuple[int, int]] = {}
-    for members in by_stem.values():
-        finest = min(members)[0]
-        leaders = KDTree(len(members))
-        for number, index in members:
-            if number == finest:
-                leaders.insert(centres[index], index)
-        leaders.balance()
-        for number, index in members:
+    for wholes in by_stem.values():
+        finest = min(number for number, _ in wholes)
+        leaders = [parts for (number, _), parts in wholes.items() if number == finest]
+        near = KDTree(len(leaders))
+        for index, parts in enumerate(leaders):
+            near.insert(centres[parts].mean(axis=0), index)
+        near.balance()
+        for (number, _), parts in wholes.items():
             if number != finest:
-                leader = leaders.find(centres[index])[1]
-                grouped[leader], grouped[index] = (leader + 1, 0), (leader + 1, number - finest)
+                leader = leaders[near.find(centres[parts].mean(axis=0))[1]]
+                grouped |= dict.fromkeys(leader, (leader[0] + 1, 0))
+                grouped |= dict.fromkeys(parts, (leader[0] + 1, number - finest))
     return grouped

@@ -22,7 +22,11 @@ class Scratch:
         return self
 
     def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
-        bpy.data.batch_remove(self._owned)
+        # Scenes go first: taking objects out of a collection one by one is quadratic.
+        scenes = [datablock for datablock in self._owned if isinstance(datablock, bpy.types.Scene)]
+        others = [datablock for datablock in self._owned if not isinstance(datablock, bpy.types.Scene)]
+        for batch in filter(None, (scenes, others)):
+            bpy.data.batch_remove(batch)
 
     def own(self, datablock: bpy.types.ID) -> Any:
         self._owned.append(datablock)

@@ -97,6 +97,7 @@ class _Rig:
         self._materials: dict[tuple[object, ...], tuple[int, bpy.types.Material]] = {}
         self._squares: dict[int, bpy.types.Mesh] = {}
         self._objects: dict[int, bpy.types.Object] = {}
+        self._parent = reading.scratch.object(None)
         self._tiles = 0
 
     def add(self, swatch: Swatch) -> tuple[int, Doubles, Doubles, float]:
@@ -192,6 +193,6 @@ class _Rig:
             data.uv_layers.remove(data.uv_layers[UV_LAYER])
         holder = self.studio.scratch.object(data, self.studio.scene)
         # An object's own transform cannot shear, but the inverse of its parent's can.
-        holder.parent = self.studio.scratch.object(None)
+        holder.parent = self._parent
         holder.matrix_parent_inverse = Matrix(surface.world_from_object.tolist())
         return holder
