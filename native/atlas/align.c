@@ -77,8 +77,8 @@ vec2 pl_align_chart(const pl_scratch *outer, const pl_surface *surface, const ui
 {
     pl_scratch scratch = pl_scratch_within(outer);
     outline line = {0};
-    line.starts = PL_TAKE(&scratch, vec2, 3 * count);
-    line.steps = PL_TAKE(&scratch, vec2, 3 * count);
+    line.starts = PL_TAKE(&scratch, vec2, (size_t)3 * count);
+    line.steps = PL_TAKE(&scratch, vec2, (size_t)3 * count);
     if (line.starts && line.steps) {
         trace(surface, charts, triangles, count, uvs, &line);
         turn_chart(triangles, count, uvs, line.starts[0], best_turn(&line));

@@ -207,7 +207,7 @@ uint32_t pl_fill_canvas(const pl_scratch *outer, pl_item *const *items, uint32_t
     self.blocked = PL_TAKE(&scratch, uint64_t, self.words);
     self.widest_gaps = PL_TAKE(&scratch, uint16_t, height);
     if (count > THOROUGH_ITEMS)
-        self.resume_rows = PL_TAKE(&scratch, uint16_t, SIZE_KINDS * SIZE_KINDS * FILL_KINDS);
+        self.resume_rows = PL_TAKE(&scratch, uint16_t, (size_t)SIZE_KINDS * SIZE_KINDS * FILL_KINDS);
     for (uint32_t y = 0; y < height && self.bits && self.widest_gaps; y++) {
         self.bits[(size_t)y * self.words + width / 64] = UINT64_MAX << width % 64;
         self.widest_gaps[y] = (uint16_t)width;

@@ -109,7 +109,7 @@ static void cut_edge(const cutter *self, uint32_t edge)
 static void cut_bridges(const cutter *self)
 {
     pl_sheet *sheet = self->sheet;
-    memcpy(sheet->twins, self->twins, 3 * sheet->count * sizeof *sheet->twins);
+    memcpy(sheet->twins, self->twins, (size_t)3 * sheet->count * sizeof *sheet->twins);
     for (uint32_t i = 0; i < self->item_count; i++) {
         uint32_t bridge = self->items[i].item;
         cut_edge(self, bridge);
@@ -193,7 +193,7 @@ bool pl_is_disc(const pl_sheet *sheet)
 bool pl_cut_and_unfold(const pl_scratch *outer, pl_sheet *sheet)
 {
     pl_scratch scratch = pl_scratch_within(outer);
-    vec2 *places = PL_TAKE(&scratch, vec2, 3 * sheet->count);
+    vec2 *places = PL_TAKE(&scratch, vec2, (size_t)3 * sheet->count);
     bool is_flat =
         places && count_open_edges(sheet) &&
         (pl_is_disc(sheet) ? pl_unfold(&scratch, sheet, places) : cut_open(&scratch, sheet, places));

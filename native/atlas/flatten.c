@@ -58,7 +58,7 @@ static void spread_to_corners(const pl_sheet *sheet, vec2 *uvs)
     for (uint32_t corner = 0; corner < 3 * sheet->count; corner++)
         uvs[corner] = sheet->uvs[sheet->nodes[corner]];
     for (uint32_t t = 0; t < sheet->count; t++)
-        area += fabsf(pl_signed_area(&uvs[3 * t]));
+        area += fabsf(pl_signed_area(&uvs[(size_t)3 * t]));
     float scale = pl_clamp((float)sqrt(sheet->area / area), 0.5f, 2);
     for (uint32_t corner = 0; corner < 3 * sheet->count; corner++)
         uvs[corner] = v2_scale(uvs[corner], scale);
@@ -128,11 +128,11 @@ bool pl_flatten(const pl_scratch *outer, const pl_flattener *flattener, const ui
 {
     pl_scratch scratch = pl_scratch_within(outer);
     pl_sheet sheet;
-    vec2 *uvs = PL_TAKE(&scratch, vec2, 3 * count);
+    vec2 *uvs = PL_TAKE(&scratch, vec2, (size_t)3 * count);
     bool is_flat = pl_make_sheet(&scratch, flattener->surface, triangles, count, flattener->slots, &sheet) &&
                    flatten(&scratch, flattener->surface, triangles, &sheet, uvs);
     for (uint32_t i = 0; is_flat && i < count; i++)
-        memcpy(&flattener->uvs[3 * triangles[i]], &uvs[3 * i], 3 * sizeof *uvs);
+        memcpy(&flattener->uvs[(size_t)3 * triangles[i]], &uvs[(size_t)3 * i], 3 * sizeof *uvs);
     pl_scratch_end(&scratch);
     return is_flat;
 }

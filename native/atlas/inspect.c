@@ -21,7 +21,7 @@ static bool is_stale(const inspector *self, uint32_t begin, uint32_t end, const 
 {
     double starved = 0, smeared = 0;
     for (uint32_t t = begin; t < end; t++) {
-        const vec2 *uvs = &self->uvs[3 * t];
+        const vec2 *uvs = &self->uvs[(size_t)3 * t];
         float area = self->surface.areas[t], uv_area = fabsf(pl_signed_area(uvs));
         vec2 shape[3];
         if (!(pl_triangle_shape(&self->surface, t, shape) > 0))
@@ -53,10 +53,10 @@ static bool is_sewn(const inspector *self, uint32_t edge)
 
 static float find_gap(const inspector *self, pl_scratch *scratch, uint32_t begin, uint32_t count)
 {
-    vec2 *uvs = PL_TAKE(scratch, vec2, 3 * count);
-    uint32_t *twins = PL_TAKE(scratch, uint32_t, 3 * count);
+    vec2 *uvs = PL_TAKE(scratch, vec2, (size_t)3 * count);
+    uint32_t *twins = PL_TAKE(scratch, uint32_t, (size_t)3 * count);
     uint32_t *islands = pl_new_sets(scratch, count);
-    pl_keyed *items = PL_TAKE(scratch, pl_keyed, 3 * count);
+    pl_keyed *items = PL_TAKE(scratch, pl_keyed, (size_t)3 * count);
     if (!pl_running(scratch->job))
         return -1;
     for (uint32_t i = 0, corner = 3 * begin; i < 3 * count; i++, corner++) {
@@ -88,7 +88,7 @@ static pl_uv_fault find_fault(const inspector *self, pl_scratch *scratch, uint32
     for (uint32_t corner = 3 * begin; corner < 3 * end; corner++)
         if (!isfinite(self->uvs[corner].x) || !isfinite(self->uvs[corner].y))
             return PL_UVS_NOT_FINITE;
-    pl_rect bounds = report->bounds = pl_rect_of_points(&self->uvs[3 * begin], 3 * (end - begin));
+    pl_rect bounds = report->bounds = pl_rect_of_points(&self->uvs[(size_t)3 * begin], 3 * (end - begin));
     if (pl_min(bounds.low.x, bounds.low.y) < -10 * TOLERANCE ||
         pl_max(bounds.high.x, bounds.high.y) > 1 + 10 * TOLERANCE)
         return PL_UVS_OUT_OF_RANGE;
@@ -96,7 +96,7 @@ static pl_uv_fault find_fault(const inspector *self, pl_scratch *scratch, uint32
     double area = 0, uv_area = 0;
     for (uint32_t t = begin; t < end; t++) {
         area += self->surface.areas[t];
-        uv_area += self->surface.areas[t] > 0 ? fabsf(pl_signed_area(&self->uvs[3 * t])) : 0;
+        uv_area += self->surface.areas[t] > 0 ? fabsf(pl_signed_area(&self->uvs[(size_t)3 * t])) : 0;
     }
     report->area = (float)area;
     report->uv_area = (float)uv_area;

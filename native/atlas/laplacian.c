@@ -160,7 +160,7 @@ static bool eliminate(const elimination *self, uint32_t k)
 bool pl_factor_laplacian(pl_scratch *scratch, const pl_spring *springs, uint32_t spring_count,
                          uint32_t node_count, pl_laplacian *laplacian)
 {
-    uint32_t *end_nodes = PL_TAKE(scratch, uint32_t, 2 * spring_count);
+    uint32_t *end_nodes = PL_TAKE(scratch, uint32_t, (size_t)2 * spring_count);
     if (!end_nodes)
         return false;
     for (uint32_t end = 0; end < 2 * spring_count; end++)

@@ -68,7 +68,7 @@ static bool build_tree(pl_scratch *scratch, const pl_islands *islands, outline_t
     while (tree->leaf_count * LEAF_EDGES < tree->edge_count)
         tree->leaf_count *= 2;
     tree->edges = PL_TAKE(scratch, pl_keyed, tree->edge_count);
-    tree->rects = PL_TAKE(scratch, pl_rect, 2 * tree->leaf_count);
+    tree->rects = PL_TAKE(scratch, pl_rect, (size_t)2 * tree->leaf_count);
     if (!tree->edges || !tree->rects)
         return false;
 
@@ -87,14 +87,14 @@ static bool build_tree(pl_scratch *scratch, const pl_islands *islands, outline_t
         tree->rects[tree->leaf_count + leaf] = rect;
     }
     for (uint32_t node = tree->leaf_count - 1; node; node--)
-        tree->rects[node] = pl_rect_join(tree->rects[2 * node], tree->rects[2 * node + 1]);
+        tree->rects[node] = pl_rect_join(tree->rects[(size_t)2 * node], tree->rects[2 * node + 1]);
     return true;
 }
 
 static float narrow_by_triangle(const pl_islands *islands, const outline_tree *tree, uint32_t triangle,
                                 float narrowest)
 {
-    const vec2 *own = &islands->uvs[3 * triangle];
+    const vec2 *own = &islands->uvs[(size_t)3 * triangle];
     pl_rect rect = pl_rect_of_points(own, 3);
     uint32_t stack[40] = {1}, depth = 1;
     while (depth) {
@@ -113,7 +113,7 @@ static float narrow_by_triangle(const pl_islands *islands, const outline_tree *t
             if (other == triangle ||
                 gap_between_rects(rect_of_edge(islands->uvs, edge), rect) > (is_apart ? narrowest : 0))
                 continue;
-            float gap = gap_between_triangles(own, &islands->uvs[3 * other],
+            float gap = gap_between_triangles(own, &islands->uvs[(size_t)3 * other],
                                               is_apart ? narrowest : -islands->tolerance);
             if (gap < -islands->tolerance)
                 return -1;

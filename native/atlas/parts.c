@@ -13,7 +13,7 @@ void pl_finish_piece(const pl_piece *piece, const uint32_t bin_size[2], uint32_t
 {
     for (uint32_t i = 0; i < piece->count; i++) {
         out->parts[piece->triangles[i]] = part;
-        for (vec2 *uv = &out->uvs[3 * piece->triangles[i]], *end = uv + 3; uv < end; uv++)
+        for (vec2 *uv = &out->uvs[(size_t)3 * piece->triangles[i]], *end = uv + 3; uv < end; uv++)
             *uv = (vec2){(uv->x + 0.5f) / (float)bin_size[0], (uv->y + 0.5f) / (float)bin_size[1]};
     }
 }

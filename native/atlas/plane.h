@@ -3,6 +3,8 @@
 
 #include "base/vector.h"
 
+#include <stddef.h>
+
 typedef struct pl_rect {
     vec2 low, high;
 } pl_rect;
@@ -46,7 +48,7 @@ static inline pl_rect pl_rect_of_triangles(const vec2 *uvs, const uint32_t *tria
 {
     pl_rect rect = pl_rect_empty();
     for (uint32_t i = 0; i < count; i++)
-        rect = pl_rect_join(rect, pl_rect_of_points(&uvs[3 * triangles[i]], 3));
+        rect = pl_rect_join(rect, pl_rect_of_points(&uvs[(size_t)3 * triangles[i]], 3));
     return rect;
 }
 

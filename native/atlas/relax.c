@@ -19,11 +19,11 @@ pl_stretch pl_measure_stretch(pl_sheet *sheet)
     double squares = 0;
     bool is_sound = isfinite(tolerance);
     for (uint32_t t = 0; t < sheet->count; t++) {
-        const uint32_t *nodes = &sheet->nodes[3 * t];
+        const uint32_t *nodes = &sheet->nodes[(size_t)3 * t];
         vec2 uvs[3] = {sheet->uvs[nodes[0]], sheet->uvs[nodes[1]], sheet->uvs[nodes[2]]};
-        pl_jacobian jacobian = pl_jacobian_of(&sheet->shapes[3 * t], uvs[0], uvs[1], uvs[2]);
+        pl_jacobian jacobian = pl_jacobian_of(&sheet->shapes[(size_t)3 * t], uvs[0], uvs[1], uvs[2]);
         float turning = v2_length(jacobian.turn), reflecting = jacobian.reflecting;
-        float unit = 2 * pl_signed_area(&sheet->shapes[3 * t]);
+        float unit = 2 * pl_signed_area(&sheet->shapes[(size_t)3 * t]);
         sheet->turns[t] = pl_turn_to(jacobian.turn);
         if (sheet->heights[t] <= tolerance) {
             /* Its direction is noise: it need only stay a sliver. */
@@ -51,7 +51,7 @@ static float stiffness_of(const pl_sheet *sheet, uint32_t edge)
 
 static bool factor(pl_scratch *scratch, const pl_sheet *sheet, float *stiffnesses, pl_laplacian *laplacian)
 {
-    pl_spring *springs = PL_TAKE(scratch, pl_spring, 3 * sheet->count);
+    pl_spring *springs = PL_TAKE(scratch, pl_spring, (size_t)3 * sheet->count);
     if (!springs)
         return false;
     uint32_t count = 0;
@@ -85,7 +85,7 @@ pl_stretch pl_relax(const pl_scratch *outer, pl_sheet *sheet, float limit)
 {
     pl_stretch stretch = {INFINITY, true};
     pl_scratch scratch = pl_scratch_within(outer);
-    float *stiffnesses = PL_TAKE(&scratch, float, 3 * sheet->count);
+    float *stiffnesses = PL_TAKE(&scratch, float, (size_t)3 * sheet->count);
     pl_force *forces = PL_TAKE(&scratch, pl_force, sheet->node_count);
     pl_laplacian laplacian;
     bool is_ready = stiffnesses && forces && factor(&scratch, sheet, stiffnesses, &laplacian);

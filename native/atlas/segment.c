@@ -188,7 +188,7 @@ static bool merge_all(merger *self, const uint32_t *labels)
     uint32_t count = self->count, most_borders = 3 * count / 2;
     self->sets = pl_new_sets(self->scratch, count);
     self->nexts = PL_TAKE(self->scratch, uint32_t, count);
-    self->creases = PL_TAKE(self->scratch, uint32_t, 3 * count);
+    self->creases = PL_TAKE(self->scratch, uint32_t, (size_t)3 * count);
     self->listed = PL_TAKE(self->scratch, uint32_t, count);
     self->clusters = PL_TAKE(self->scratch, cluster, count);
     self->borders = PL_TAKE(self->scratch, border, most_borders);

@@ -14,12 +14,12 @@ bool pl_make_sheet(pl_scratch *scratch, const pl_surface *surface, const uint32_
                    uint32_t *slots, pl_sheet *sheet)
 {
     *sheet = (pl_sheet){.count = count};
-    sheet->shapes = PL_TAKE(scratch, vec2, 3 * count);
+    sheet->shapes = PL_TAKE(scratch, vec2, (size_t)3 * count);
     sheet->heights = PL_TAKE(scratch, float, count);
-    sheet->heads = PL_TAKE(scratch, uint32_t, 3 * count);
-    sheet->twins = PL_TAKE(scratch, uint32_t, 3 * count);
-    sheet->nodes = PL_TAKE(scratch, uint32_t, 3 * count);
-    sheet->uvs = PL_TAKE(scratch, vec2, 3 * count);
+    sheet->heads = PL_TAKE(scratch, uint32_t, (size_t)3 * count);
+    sheet->twins = PL_TAKE(scratch, uint32_t, (size_t)3 * count);
+    sheet->nodes = PL_TAKE(scratch, uint32_t, (size_t)3 * count);
+    sheet->uvs = PL_TAKE(scratch, vec2, (size_t)3 * count);
     sheet->turns = PL_TAKE(scratch, vec2, count);
     if (!pl_running(scratch->job))
         return false;
@@ -28,7 +28,7 @@ bool pl_make_sheet(pl_scratch *scratch, const pl_surface *surface, const uint32_
 
     double area = 0;
     for (uint32_t i = 0; i < count; i++) {
-        sheet->heights[i] = pl_triangle_shape(surface, triangles[i], &sheet->shapes[3 * i]);
+        sheet->heights[i] = pl_triangle_shape(surface, triangles[i], &sheet->shapes[(size_t)3 * i]);
         area += surface->areas[triangles[i]];
         for (uint32_t k = 0; k < 3; k++) {
             uint32_t edge = 3 * triangles[i] + k;

@@ -116,7 +116,7 @@ pl_stamp pl_make_stamp(const pl_scratch *outer, pl_arena *memory, const vec2 *uv
     pl_scratch scratch = pl_scratch_within(outer);
     mask upright = {PL_TAKE(&scratch, uint8_t, stamp.texels), {size[0], size[1]}};
     for (uint32_t i = 0; i < count && pl_running(scratch.job); i++)
-        draw(&upright, &uvs[3 * triangles[i]], padding);
+        draw(&upright, &uvs[(size_t)3 * triangles[i]], padding);
     if (pl_running(scratch.job))
         describe(&scratch, memory, &upright, &stamp);
     pl_scratch_end(&scratch);

@@ -219,8 +219,8 @@ static void build_mesh(void *context, pl_scratch *scratch, uint32_t mesh)
     }
     vec3 *points = surface->points + first_vertex;
     place_points(meshes->positions + first_vertex, vertex_count, &meshes->metrics[mesh], points);
-    pl_keyed *items = PL_TAKE(scratch, pl_keyed, 3 * (end - begin));
-    if (!pl_weld(scratch, points, vertex_count, &surface->vertices[3 * begin], 3 * (end - begin)))
+    pl_keyed *items = PL_TAKE(scratch, pl_keyed, (size_t)3 * (end - begin));
+    if (!pl_weld(scratch, points, vertex_count, &surface->vertices[(size_t)3 * begin], 3 * (end - begin)))
         return;
     for (uint32_t corner = 3 * begin; corner < 3 * end; corner++)
         surface->vertices[corner] += first_vertex;
@@ -248,10 +248,10 @@ bool pl_build_surface(pl_scratch *memory, const pl_meshes *meshes, pl_surface *s
         return false;
     *surface = (pl_surface){.triangle_count = count};
     surface->points = PL_TAKE(memory, vec3, meshes->vertex_count);
-    surface->vertices = PL_TAKE(memory, uint32_t, 3 * count);
-    surface->loop_heads = PL_TAKE(memory, uint32_t, 3 * count);
-    surface->twins = PL_TAKE(memory, uint32_t, 3 * count);
-    surface->edge_kinds = PL_TAKE(memory, uint8_t, 3 * count);
+    surface->vertices = PL_TAKE(memory, uint32_t, (size_t)3 * count);
+    surface->loop_heads = PL_TAKE(memory, uint32_t, (size_t)3 * count);
+    surface->twins = PL_TAKE(memory, uint32_t, (size_t)3 * count);
+    surface->edge_kinds = PL_TAKE(memory, uint8_t, (size_t)3 * count);
     surface->face_heads = PL_TAKE(memory, uint32_t, count);
     surface->face_normals = PL_TAKE(memory, vec3, count);
     surface->areas = PL_TAKE(memory, float, count);
