@@ -4,6 +4,7 @@
 """
 
 import argparse
+import atexit
 import importlib.util
 import math
 import os
@@ -100,7 +101,12 @@ def _bake(arguments: argparse.Namespace, given: dict[str, Any], out: TextIO, err
     signal.signal(signal.SIGINT, lambda *_: baking.progress.cancel())
     with _Bar(err) as bar:
         baking.wait(bar.show)
-    report = baking.store(scene)
+    try:
+        report = baking.store(scene)
+    except PrelightError as error:
+        if "no light" not in str(error):
+            raise
+        raise PrelightError(f"{error} For a plain white sky, pass --sky 1.") from error
     print(*report.problems, report, sep="\n", file=out, flush=True)
     if arguments.out:
         api.export(arguments.out.absolute(), progress=baking.progress)
@@ -134,6 +140,8 @@ def _check_arguments(arguments: argparse.Namespace) -> None:
 def _load(path: Path) -> None:
     import bpy
 
+    # Otherwise bpy 4.5 hangs at exit, once it has looked at a scene's driver.
+    atexit.register(lambda: bpy.app.driver_namespace.clear())
     # This also sets aside any preference that would let a scene's scripts run.
     bpy.ops.wm.read_factory_settings(use_empty=True)
     with operator_failure(f"Cannot read {path}, which may be damaged"):

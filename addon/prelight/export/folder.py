@@ -5,7 +5,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ..core.errors import PrelightError
@@ -37,13 +37,20 @@ def check_folder(folder: Path) -> None:
 def replacing_export(folder: Path) -> Iterator[Path]:
     """Yields a folder to fill. Its files replace the last export's only once all of them are whole."""
     check_folder(folder)
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
+    with writing(folder), ExitStack() as undo:
+        if not folder.exists():
+            folder.mkdir(parents=True)
+            undo.callback(_remove_if_empty, folder)
         with tempfile.TemporaryDirectory(prefix=".prelight-", dir=folder) as staging:
             yield Path(staging)
             # Ctrl-C reaches the main thread only, so it cannot come between two renames.
             with ThreadPoolExecutor(1) as uninterrupted:
                 uninterrupted.submit(_swap, Path(staging), folder).result()
+
+
+def _remove_if_empty(folder: Path) -> None:
+    if not any(folder.iterdir()):
+        folder.rmdir()
 
 
 def _swap(staging: Path, folder: Path) -> None:

@@ -9,15 +9,15 @@ from mathutils import Matrix
 
 from ..core.errors import PrelightError
 from ..core.layout import Layout
-from ..core.snapshot import BLACK, UV_LAYER, Channel, Material, Snapshot
+from ..core.snapshot import BLACK, UV_LAYER, Floats, Material, Snapshot
 from ..output.companion import triangle_mesh
 from ..output.failures import replacing_file, writing
-from ..output.images import float_image, texture_colours
+from ..output.images import float_image
 from ..output.pages import new_page_image
 from ..output.scratch import node_tree, scene_viewed_like
 from ..output.uv_layers import add_layer
 from ..sync.scratch import Scratch
-from .pieces import Piece, is_shown, pieces, triangles_by_slot
+from .pieces import Piece, is_shown, pieces, shown_colours, triangles_by_slot
 
 MATERIAL_UVS = "Material"
 UNBAKED_LIGHT = (0.5, 0.5, 0.5)
@@ -72,7 +72,6 @@ class _Props:
         self._root = scratch.object(None)
         self._meshes: dict[tuple[Any, ...], bpy.types.Mesh] = {}
         self._materials: dict[tuple[int, int | None], bpy.types.Material] = {}
-        self._textures: dict[int, bpy.types.Image] = {}
 
     def place(self, piece: Piece) -> bpy.types.Object:
         page = piece.placement.page if piece.placement else None
@@ -108,34 +107,28 @@ class _Props:
         material.cycles.emission_sampling = "NONE"
         tree = node_tree(material)
         tree.nodes.clear()
+        colours = {name: self._colour(tree, values) for name, values in shown_colours(source).items()}
         light = UNBAKED_LIGHT if page is None else _page_light(tree, self._pages[page])
-        albedo = (1.0, 1.0, 1.0) if self._light_only else self._channel(tree, source.albedo)
+        albedo = (1.0, 1.0, 1.0) if self._light_only else colours["albedo"]
         shown = _vector_math(tree, "MULTIPLY", albedo, light)
         if source.transmit.factor != BLACK:
-            transmit = self._channel(tree, source.transmit)
-            passing = _node(tree, "ShaderNodeSeparateColor", transmit, mode="HSV").outputs[2]
+            passing = _node(tree, "ShaderNodeSeparateColor", colours["transmit"], mode="HSV").outputs[2]
             shown = _vector_math(tree, "MULTIPLY", shown, _vector_math(tree, "SUBTRACT", (1, 1, 1), passing))
         if not self._light_only:
-            shown = _vector_math(tree, "ADD", shown, self._channel(tree, source.emission))
+            shown = _vector_math(tree, "ADD", shown, colours["emission"])
         shader = _node(tree, "ShaderNodeEmission", shown).outputs[0]
         if source.transmit.factor != BLACK:
-            behind = _node(tree, "ShaderNodeBsdfTransparent", transmit).outputs[0]
+            behind = _node(tree, "ShaderNodeBsdfTransparent", colours["transmit"]).outputs[0]
             shader = _node(tree, "ShaderNodeAddShader", shader, behind).outputs[0]
         _node(tree, "ShaderNodeOutputMaterial", shader)
         return material
 
-    def _channel(self, tree: bpy.types.NodeTree, channel: Channel) -> bpy.types.NodeSocket:
-        texel = (1.0, 1.0, 1.0)
-        if channel.texture is not None:
-            if id(channel.texture) not in self._textures:
-                self._textures[id(channel.texture)] = self._scratch.own(
-                    float_image("Texture", texture_colours(channel))
-                )
-            uvs = _node(tree, "ShaderNodeUVMap", uv_map=MATERIAL_UVS).outputs[0]
-            texel = _node(tree, "ShaderNodeTexImage", uvs, image=self._textures[id(channel.texture)]).outputs[
-                0
-            ]
-        return _vector_math(tree, "MULTIPLY", channel.factor, texel)
+    def _colour(self, tree: bpy.types.NodeTree, colours: Floats) -> bpy.types.NodeSocket:
+        if colours.size == 3:
+            return _node(tree, "ShaderNodeCombineXYZ", *colours.ravel()).outputs[0]
+        uvs = _node(tree, "ShaderNodeUVMap", uv_map=MATERIAL_UVS).outputs[0]
+        image = self._scratch.own(float_image("Texture", colours))
+        return _node(tree, "ShaderNodeTexImage", uvs, image=image).outputs[0]
 
 
 def _page_light(tree: bpy.types.NodeTree, page: bpy.types.Image) -> bpy.types.NodeSocket:

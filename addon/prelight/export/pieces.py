@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.layout import Layout, Placement
-from ..core.snapshot import Copy, Snapshot
+from ..core.snapshot import Channel, Copy, Floats, Material, Snapshot
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,3 +37,17 @@ def triangles_by_slot(snapshot: Snapshot, layout: Layout, piece: Piece) -> dict[
     chosen = np.flatnonzero(laid.parts == piece.part) if laid and piece.placement else np.arange(len(slots))
     slots = slots[chosen]
     return {int(slot): chosen[slots == slot] for slot in np.unique(slots)}
+
+
+def shown_colours(material: Material) -> dict[str, Floats]:
+    """Each (height, width, 3). A game has one light for a surface, which serves its translucency too."""
+    return {
+        "albedo": _colours(material.albedo) + _colours(material.translucency),
+        "emission": _colours(material.emission),
+        "transmit": _colours(material.transmit),
+    }
+
+
+def _colours(channel: Channel) -> Floats:
+    factor = np.array(channel.factor, np.float32).reshape(1, 1, 3)
+    return factor if channel.texture is None else channel.texture * (factor / np.float32(65535))

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ..core.errors import PrelightError
-from ..core.snapshot import Channel, Floats
+from ..core.snapshot import Floats
 
 LARGEST_HALF = 65504.0
 
@@ -37,10 +37,3 @@ def float_image(name: str, colours: Floats) -> bpy.types.Image:
 
 def rgba(colours: Floats) -> Floats:
     return np.concatenate([colours, np.ones_like(colours[..., :1])], axis=-1, dtype=np.float32)
-
-
-def texture_colours(channel: Channel) -> Floats:
-    """Without the channel's factor."""
-    if channel.texture is None:
-        return np.ones((1, 1, 3), np.float32)
-    return (channel.texture / np.float32(65535)).astype(np.float32, copy=False)

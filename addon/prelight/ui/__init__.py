@@ -1,5 +1,7 @@
 """The sidebar and its buttons."""
 
+import atexit
+
 import bpy
 
 from .. import api
@@ -14,9 +16,11 @@ def register() -> None:
     view.register()
     for declared in CLASSES:
         bpy.utils.register_class(declared)
+    atexit.register(unregister)  # Blender does this for an add-on, but not for a script.
 
 
 def unregister() -> None:
+    atexit.unregister(unregister)
     operators.PRELIGHT_OT_bake.stop()
     for declared in reversed(CLASSES):
         bpy.utils.unregister_class(declared)

@@ -9,9 +9,9 @@ from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
 from ..core.layout import Layout
-from ..core.snapshot import BLACK, Channel, Floats, Snapshot
-from ..export.pieces import Piece, is_shown, pieces, triangles_by_slot
-from ..output.images import LARGEST_HALF, rgba, texture_colours
+from ..core.snapshot import BLACK, Floats, Snapshot
+from ..export.pieces import Piece, is_shown, pieces, shown_colours, triangles_by_slot
+from ..output.images import LARGEST_HALF, rgba
 from .programs import display_program, surface_program
 
 # The blending and the depth writing of each `layer` of viewport_surface.frag.
@@ -43,15 +43,25 @@ class _Group:
     draws: list[_Draw]
 
 
+class _Frame:
+    """Holds its textures, which a frame buffer does not keep alive."""
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        self.size = size
+        self.colour = gpu.types.GPUTexture(size, format="RGBA16F")
+        self._depth = gpu.types.GPUTexture(size, format="DEPTH_COMPONENT32F")
+        self.buffer = gpu.types.GPUFrameBuffer(depth_slot=self._depth, color_slots=self.colour)
+
+
 class Renderer:
     def __init__(self, snapshot: Snapshot, layout: Layout, pages: Sequence[Floats], table: Floats) -> None:
         self._surface, self._display = surface_program(), display_program()
         self._table = _texture(table)
         self._sky = snapshot.sky.mean(axis=(0, 1)).tolist()
-        self._frame: gpu.types.GPUOffScreen | None = None
+        self._frame = _Frame((1, 1))
         page_textures = [_texture(page) for page in pages]
         materials = [
-            {name: _channel_texture(getattr(material, name)) for name in ("albedo", "emission", "transmit")}
+            {name: _texture(colours) for name, colours in shown_colours(material).items()}
             for material in snapshot.materials
         ]
         batches: dict[tuple[int, int | None], dict[int, gpu.types.GPUBatch]] = {}
@@ -87,8 +97,8 @@ class Renderer:
     def draw(self, look: Look, is_selected: Mapping[str, bool]) -> None:
         """Draws into the current frame buffer the copies whose source objects `is_selected` lists."""
         size = gpu.state.viewport_get()[2:]
-        if self._frame is None or (self._frame.width, self._frame.height) != size:
-            self._frame = gpu.types.GPUOffScreen(*size, format="RGBA16F")
+        if self._frame.size != size:
+            self._frame = _Frame(size)
         shown = [
             (
                 group,
@@ -101,13 +111,13 @@ class Renderer:
             for group in self._groups.values()
         ]
         gpu.state.depth_test_set("LESS_EQUAL")
-        with self._frame.bind():
+        with self._frame.buffer.bind():
             gpu.state.depth_mask_set(True)
-            gpu.state.active_framebuffer_get().clear(color=(*self._sky, 0), depth=1)
+            self._frame.buffer.clear(color=(*self._sky, 0), depth=1)
             self._draw_surfaces(shown, look, is_selected)
         gpu.state.blend_set("NONE")
         gpu.state.depth_mask_set(True)
-        self._draw_display([draw for _, draws in shown for draw in draws], look, self._frame.texture_color)
+        self._draw_display([draw for _, draws in shown for draw in draws], look)
         gpu.state.depth_mask_set(False)
         gpu.state.depth_test_set("NONE")
 
@@ -135,12 +145,10 @@ class Renderer:
                     program.uniform_bool("is_selected", is_selected[draw.source])
                     draw.batch.draw(program)
 
-    def _draw_display(
-        self, draws: list[tuple[_Draw, Matrix]], look: Look, frame: gpu.types.GPUTexture
-    ) -> None:
+    def _draw_display(self, draws: list[tuple[_Draw, Matrix]], look: Look) -> None:
         program = self._display
         program.bind()
-        program.uniform_sampler("frame", frame)
+        program.uniform_sampler("frame", self._frame.colour)
         program.uniform_sampler("view_transform", self._table)
         program.uniform_float("exposure", look.exposure)
         program.uniform_float("outline", look.outline)
@@ -149,11 +157,7 @@ class Renderer:
             draw.batch.draw(program)
 
 
-def _channel_texture(channel: Channel) -> gpu.types.GPUTexture:
-    return _texture(np.minimum(texture_colours(channel) * np.array(channel.factor, np.float32), LARGEST_HALF))
-
-
 def _texture(colours: Floats) -> gpu.types.GPUTexture:
-    values = rgba(colours).ravel()
+    values = np.minimum(rgba(colours), LARGEST_HALF).ravel()
     data = gpu.types.Buffer("FLOAT", len(values), values)
     return gpu.types.GPUTexture(colours.shape[-2::-1], format="RGBA16F", data=data)

@@ -48,7 +48,7 @@ def current(scene: bpy.types.Scene) -> View | None:
 
 def show(context: bpy.types.Context, light_only: bool) -> View:
     """Reads the scene anew, unless only the mode changes."""
-    global _view
+    global _view, _draw_handler
     scene = context.scene
     if (view := current(scene)) and view.light_only != light_only:
         view.light_only = light_only
@@ -59,12 +59,15 @@ def show(context: bpy.types.Context, light_only: bool) -> View:
     context.view_layer.update()
     sources = {o.session_uid: (o.name_full, o.matrix_world.copy()) for o in scene.objects}
     _view = View(scene.session_uid, record.read_report(scene), baked, table, sources, light_only)
+    _draw_handler = bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW")
     return _view
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def hide(*_: Any) -> None:
     global _view
+    if _view:
+        bpy.types.SpaceView3D.draw_handler_remove(_draw_handler, "WINDOW")
     _view = None
 
 
@@ -109,14 +112,11 @@ _HANDLERS = (
 
 
 def register() -> None:
-    global _draw_handler
-    _draw_handler = bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW")
     for handlers, handler in _HANDLERS:
         handlers.append(handler)
 
 
 def unregister() -> None:
     hide()
-    bpy.types.SpaceView3D.draw_handler_remove(_draw_handler, "WINDOW")
     for handlers, handler in _HANDLERS:
         handlers.remove(handler)

@@ -1,0 +1,59 @@
+"""The picture of a bake, against Cycles and closed forms."""
+
+import bpy
+import numpy as np
+import prelight
+import pytest
+import scenes
+from bakes import add_lamp, bake, file_state, lamp_light
+from exports import read_pixels
+
+SIZE = 16
+
+
+@pytest.fixture
+def camera(scene):
+    """Looks down on the square from -2 to 2."""
+    lens = bpy.data.cameras.new("Camera")
+    lens.type, lens.ortho_scale = "ORTHO", 4
+    return scenes.place("Camera", lens, location=(0, 0, 9))
+
+
+def picture(camera, folder, **options):
+    prelight.render_picture(folder / "picture.exr", camera, size=(SIZE, SIZE), **options)
+    return read_pixels(folder / "picture.exr")[..., :3]
+
+
+def test_the_picture_is_albedo_times_light_and_leaves_no_trace(camera, tmp_path):
+    add_lamp()
+    tile = scenes.plane(location=(-1, 0, 0), scale=(1, 2, 1), material=scenes.diffuse((0.8, 0.4, 0.1)))
+    scenes.place("Mirrored", tile.data, location=(1, 0, 0), scale=(-1, 2, 1))
+    scenes.box("UCX_Tile")
+    bake()
+    before = file_state()
+    along = (np.arange(SIZE) + 0.5) / SIZE * 4 - 2
+    light = np.array([[[lamp_light(np.array([x, y, 0]))] * 3 for x in along] for y in -along])
+    inner = np.s_[1:-1, 1:-1]
+    np.testing.assert_allclose(picture(camera, tmp_path)[inner], (light * (0.8, 0.4, 0.1))[inner], rtol=0.06)
+    np.testing.assert_allclose(picture(camera, tmp_path, light_only=True)[inner], light[inner], rtol=0.06)
+    assert file_state() == before
+
+
+def test_emission_shows_through_tinted_glass(camera, tmp_path):
+    scenes.plane(size=6, material=scenes.emitter(strength=2))
+    scenes.plane(
+        size=6, location=(0, 0, 1), material=scenes.shader("BsdfTransparent", {"Color": (1, 0.5, 0)})
+    )
+    bake(texel_size=1)
+    assert picture(camera, tmp_path).mean(axis=(0, 1)) == pytest.approx([2, 1, 0], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("picture.gif", "must end in"), ("no/picture.png", "Cannot write")]
+)
+def test_a_bad_path_is_named(camera, tmp_path, name, cause):
+    add_lamp()
+    scenes.plane()
+    bake()
+    with pytest.raises(prelight.PrelightError, match=cause):
+        prelight.render_picture(tmp_path / name, camera)

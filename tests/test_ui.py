@@ -1,0 +1,81 @@
+"""The add-on's buttons and view, as far as they run without a window."""
+
+import subprocess
+import sys
+from types import SimpleNamespace
+from unittest.mock import MagicMock
+
+import bpy
+import prelight
+import pytest
+import scenes
+from bakes import add_lamp, assert_lit, file_state
+from exports import Export
+from prelight.ui import operators, panels
+from prelight.viewport import view
+
+
+@pytest.fixture
+def floor(scene):
+    prelight.register()
+    add_lamp()
+    scene.prelight.texel_size, scene.prelight.bounces, scene.prelight.quality = 0.1, 0, "draft"
+    yield scenes.plane("Floor")
+    prelight.unregister()
+
+
+def test_the_buttons_bake_export_and_clear(floor, tmp_path):
+    before = file_state()
+    assert not bpy.ops.prelight.export.poll()
+    bpy.ops.prelight.bake()
+    bpy.ops.prelight.view(mode="LIT")
+    bpy.ops.prelight.export(directory=str(tmp_path))
+    assert_lit(Export(tmp_path), (0, 0, 0))
+    bpy.ops.prelight.clear()
+    assert (file_state(), view.current(bpy.context.scene)) == (before, None)
+
+
+def test_a_button_reports_an_error_in_one_line(floor):
+    bpy.data.objects.remove(floor)
+    with pytest.raises(RuntimeError, match=r"^Error: Nothing to bake[^\n]*\n?$"):
+        bpy.ops.prelight.bake()
+
+
+def test_the_panels_name_real_properties_and_operators_and_show_the_problems(floor, scene):
+    scenes.plane("Flat", scale=(0, 0, 0))
+    bpy.ops.prelight.bake()
+    layout = MagicMock()
+    for active in (floor, bpy.data.objects["Point"]):
+        context = SimpleNamespace(
+            scene=scene,
+            object=active,
+            collection=scenes.collection("Props"),
+            region=SimpleNamespace(width=300),
+            preferences=SimpleNamespace(system=SimpleNamespace(ui_scale=1)),
+        )
+        for panel in panels.CLASSES:
+            panel.draw(SimpleNamespace(layout=layout), context)
+    calls = [(name.split(".")[-1], arguments, named) for name, arguments, named in layout.mock_calls]
+    shown = {arguments[1] for name, arguments, _ in calls if name == "prop" and hasattr(*arguments)}
+    assert shown == {*prelight.last_report().settings, "role", "side", "texel_scale", "mode"}
+    buttons = {arguments[0] for name, arguments, _ in calls if name == "operator"}
+    assert buttons == {declared.bl_idname for declared in operators.CLASSES} - {"prelight.stop"}
+    assert "Flat" in [named["text"] for name, _, named in calls if name == "label"]
+
+
+def test_the_view_drops_what_is_moved_or_edited(floor, scene):
+    moved, edited = scenes.plane(location=(3, 0, 0)), scenes.plane(location=(6, 0, 0))
+    bpy.ops.prelight.bake()
+    bpy.ops.prelight.view(mode="LIGHT")
+    moved.location.x += 1
+    edited.data.vertices[0].co.z += 1
+    bpy.context.view_layer.update()
+    assert [view.current(scene).is_unchanged(o) for o in (floor, moved, edited)] == [True, False, False]
+    moved.location.x -= 1
+    bpy.context.view_layer.update()
+    assert view.current(scene).is_unchanged(moved)
+
+
+@pytest.mark.parametrize("script", ["prelight.register()", "prelight.bake(texel_size=1, quality='draft')"])
+def test_a_script_needs_only_the_import_and_exits_cleanly(script):
+    subprocess.run([sys.executable, "-c", f"import prelight; {script}"], check=True, timeout=60)
