@@ -17,6 +17,7 @@ from .settings import Settings
 from .snapshot import Floats, Snapshot
 
 LIKELY_FILL = 0.93
+LEAST_TEXEL_SIZE = 1e-15  # keeps counts of texels finite
 NOTICEABLE_DENSITY_SHARE = 0.5
 
 
@@ -56,7 +57,9 @@ def lay_out(
 def _choose_density(demand: Demand, settings: Settings) -> tuple[Demand, float]:
     if settings.fit_pages:
         return share_out(demand, LIKELY_FILL * settings.fit_pages * settings.page_size**2)
-    return (demand, settings.texel_size) if settings.texel_size else share_out(demand, None)
+    if not settings.texel_size:
+        return share_out(demand, None)
+    return demand, max(settings.texel_size, LEAST_TEXEL_SIZE)
 
 
 def _layout_of(
