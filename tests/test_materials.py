@@ -125,6 +125,23 @@ def test_a_principled_surface_reflects_as_much_as_in_cycles(inputs, tmp_path):
     assert ours == pytest.approx(truth, abs=0.012)
 
 
+@pytest.mark.skipif(bpy.app.version < (5, 3), reason="Principled BSDF has no Thin Wall")
+@pytest.mark.parametrize(
+    "inputs",
+    [{"Subsurface Weight": 0.8, "Subsurface Anisotropy": 0.4}, {"Transmission Weight": 1, "Roughness": 0}],
+)
+def test_a_thin_wall_lets_through_as_much_as_in_cycles(inputs, tmp_path):
+    thin = {"Base Color": (0.9, 0.5, 0.1), "Thin Wall": True}
+    scenes.plane(material=scenes.shader("BsdfPrincipled", thin | inputs))
+    (material,) = read().materials
+    passed = np.array(material.transmit.factor)
+    scenes.plane(size=1000, material=scenes.emitter(), location=(0, 0, -1))
+    truth = scenes.photograph(tmp_path / "lit.exr", (8, 8), 64, type="ORTHO", ortho_scale=1).mean(axis=(0, 1))
+    assert passed + (1 - passed.max()) * np.array(material.translucency.factor) == pytest.approx(
+        truth, abs=0.02
+    )
+
+
 def test_groups_reroutes_and_muted_nodes_are_seen_through(renders):
     def paint(tree, inputs):
         return [node(tree, "BsdfDiffuse", {"Color": node(tree, "NodeReroute", {0: inputs[0]})})]

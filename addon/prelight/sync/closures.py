@@ -102,25 +102,42 @@ def _principled(v: Values) -> Response:
     metallic, glass = _unit(v["Metallic"]), _unit(v["Transmission Weight"])
     fresnel = _facing_reflectance(v["IOR"])
     specular = _gloss(_unit(2 * v["Specular IOR Level"] * fresnel * v["Specular Tint"]), roughness)
-    reflected = specular + (1 - specular.max(axis=2, keepdims=True)) * base
-    passed = ZERO
+    diffuse = (1 - specular.max(axis=2, keepdims=True)) * base
+    is_thin = "Thin Wall" in v
+    scattered = passed = ZERO
+    if is_thin:
+        forward = (1 + np.clip(v["Subsurface Anisotropy"], -1, 1)) / 2
+        scattered = diffuse * _unit(v["Subsurface Weight"]) * forward
+    reflected = specular + diffuse - scattered
     if glass.any():
-        reflected = _mix(reflected, fresnel, glass)
-        # Cycles tints at the way in and the way out, so a solid has the base colour.
-        passed = glass * (1 - metallic) * (1 - fresnel) * np.sqrt(base)
+        # Cycles tints a solid on the way in and on the way out, and a thin wall once.
+        through = (1 - fresnel) / (1 + fresnel) if is_thin else 1 - fresnel
+        reflected, scattered = _mix(reflected, 1 - through, glass), scattered * (1 - glass)
+        passed = glass * (1 - metallic) * through * (base if is_thin else np.sqrt(base))
     if metallic.any():
         reflected = _mix(reflected, _gloss(base, roughness), metallic)
+        scattered = scattered * (1 - metallic) if is_thin else ZERO
     emitted = v["Emission Color"] * v["Emission Strength"] if "Emission Color" in v else ZERO
+    body = _coated(Response(reflected, scattered, passed, emitted), v)
+    reflected, scattered, passed, emitted = (ZERO if part is ZERO else part * alpha for part in body)
+    return Response(reflected, scattered, 1 - alpha + passed, emitted)
+
+
+def _coated(body: Response, v: Values) -> Response:
+    """Each layer reflects some light, and dims all that is under it."""
+
+    def covered(reflected: Floats, under: Floats) -> Response:
+        dimmed = Response(*(ZERO if part is ZERO else part * under for part in body))
+        return dimmed._replace(reflected=dimmed.reflected + reflected)
+
     if "Coat Weight" in v:
         weight = _unit(v["Coat Weight"])
         coat = weight * _gloss(_facing_reflectance(v["Coat IOR"]), _unit(v["Coat Roughness"]))
-        under = (1 - coat) * _mix(ZERO + 1, _unit(v["Coat Tint"]), weight)
-        reflected, passed, emitted = coat + under * reflected, under * passed, under * emitted
+        body = covered(coat, (1 - coat) * _mix(ZERO + 1, _unit(v["Coat Tint"]), weight))
     if "Sheen Weight" in v:
         sheen = _unit(v["Sheen Weight"] * v["Sheen Tint"]) * _by_roughness(_SHEEN, v["Sheen Roughness"])
-        under = 1 - sheen.max(axis=2, keepdims=True)
-        reflected, passed, emitted = sheen + under * reflected, under * passed, under * emitted
-    return Response(reflected * alpha, ZERO, 1 - alpha + alpha * passed, emitted * alpha)
+        body = covered(sheen, 1 - sheen.max(axis=2, keepdims=True))
+    return body
 
 
 def _glass(v: Values) -> Response:
@@ -134,6 +151,7 @@ _LAYERS = (
     (("Emission Strength", "Emission Color"), ()),
     (("Coat Weight",), ("Coat Roughness", "Coat IOR", "Coat Tint")),
     (("Sheen Weight",), ("Sheen Roughness", "Sheen Tint")),
+    (("Thin Wall",), ("Subsurface Weight", "Subsurface Anisotropy")),
 )
 _Shader = tuple[tuple[str, ...], Callable[[Values], Response]]
 _REFLECTOR: _Shader = (("Color",), lambda v: Response(reflected=v["Color"]))
@@ -183,7 +201,7 @@ def read_closure(plug: Plug, ray: Ray = "diffuse") -> Closure:
         return NOTHING
     inputs = {name: read_input(sockets[name], ray) for name in names}
     for switches, rest in _LAYERS if node.type == "BSDF_PRINCIPLED" else ():
-        if all(read_input(sockets[name], ray) != rgb(0) for name in switches):
+        if all(name in sockets and read_input(sockets[name], ray) != rgb(0) for name in switches):
             inputs |= {name: read_input(sockets[name], ray) for name in switches + rest}
     for name in ("Roughness", "Coat Roughness"):
         # Roughness moves reflectance by a few hundredths, which is not worth waking Cycles for.

@@ -6,7 +6,6 @@ that we choose. One render of one sample a pixel so reads any number of points o
 
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +18,7 @@ from numpy.typing import NDArray
 from ..core.snapshot import Floats
 from .nodes import BRIGHTEST, Groups, Plug, Ray, feeder, imposed, node_tree, upstream
 from .pixels import open_image_io
-from .scratch import NAME, Scratch
+from .scratch import NAME, Scratch, temporary_folder
 
 # The camera is so close to the switchboard that only a face lying in its very plane could come between.
 BOARD = np.array([0, 0, -16.375])
@@ -176,8 +175,8 @@ class Studio:
         render.resolution_x, render.resolution_y = width, height
         # Pixels are stretched so that the frame is the unit square. Blender allows a ratio of 200.
         render.pixel_aspect_x, render.pixel_aspect_y = max(1, height / width), max(1, width / height)
-        with tempfile.TemporaryDirectory() as folder, _quiet():
-            render.filepath = str(Path(folder, "rays.exr"))
+        with temporary_folder() as folder, _quiet():
+            render.filepath = str(folder / "rays.exr")
             self.scratch.render(self.scene, write_still=True)
             layers = _read_passes(render.filepath)
         wanted = ["Combined", *map(_pass_name, range(passes))]

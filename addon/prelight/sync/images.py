@@ -1,12 +1,10 @@
 """Plain images as small arrays of linear light. Each is decoded once, reduced, and let go."""
 
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import bpy
@@ -19,6 +17,7 @@ from .context import Reading
 from .nodes import ALPHA, BRIGHTEST, LUMINANCE, MISSING_GREY, Picture, rgb
 from .pixels import Pixels, decoder, from_memory, is_in_a_file, unreadable
 from .resampling import Size, resize
+from .scratch import temporary_folder
 
 _MOST_AT_ONCE = 8  # decoded images in memory
 _STRIP_PIXELS = 1 << 16  # converted at a time, so that temporaries stay in the processor's cache
@@ -73,11 +72,11 @@ def _reduce_all(wanted: dict[bpy.types.Image, list[Request]], threads: int) -> d
 
     if not wanted:
         return {}
-    with tempfile.TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         pool = ThreadPoolExecutor(min(threads, _MOST_AT_ONCE))
         try:
             jobs: dict[Any, Future[list[Floats] | None]] = {
-                image: pool.submit(reduce, decoder(image, Path(folder)), requests)
+                image: pool.submit(reduce, decoder(image, folder), requests)
                 for image, requests in wanted.items()
                 if is_in_a_file(image)
             }

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.snapshot import OWN_UVS_KEY, UV_LAYER, Floats, Mesh, digest
+from ..core.snapshot import OWN_UVS_KEY, UV_LAYER, Floats, Indices, Mesh, digest
 from .scratch import NAME, Scratch
 
 # Squares of coordinates beyond this overflow a float.
@@ -43,13 +43,20 @@ def _layer(mesh: bpy.types.Mesh, name: str) -> Floats | None:
     return column(layer.data, "vector", np.float32, 2)
 
 
+def _at(values: NDArray[Any], indices: Indices) -> NDArray[Any]:
+    """Values for each face or corner, as values for each triangle or its corners."""
+    if len(values) == indices.size:  # The faces are all triangles, as they are in most game meshes.
+        return values.reshape(*indices.shape, *values.shape[1:])
+    return np.take(values, indices, axis=0)
+
+
 def _finite(values: Floats) -> Floats:
     return values if np.isfinite(values).all() else np.nan_to_num(values, nan=0, posinf=0, neginf=0)
 
 
-def texture_uvs(mesh: bpy.types.Mesh, name: str, corners: NDArray[np.uint32]) -> Floats | None:
+def texture_uvs(mesh: bpy.types.Mesh, name: str, corners: Indices) -> Floats | None:
     uvs = _layer(mesh, name)
-    return None if uvs is None else _finite(uvs).take(corners, axis=0)
+    return None if uvs is None else _at(_finite(uvs), corners)
 
 
 def _lightmap(mesh: bpy.types.Mesh, authored: bpy.types.Mesh | None, is_plain: bool) -> tuple[Any, bool]:
@@ -60,7 +67,8 @@ def _lightmap(mesh: bpy.types.Mesh, authored: bpy.types.Mesh | None, is_plain: b
     as_authored = uvs if is_plain else _layer(authored, UV_LAYER)
     if as_authored is None:
         return uvs, False
-    if OWN_UVS_KEY in authored and authored[OWN_UVS_KEY] == digest(as_authored):
+    is_unreadable = authored.is_editmode and not is_plain
+    if OWN_UVS_KEY in authored and (is_unreadable or authored[OWN_UVS_KEY] == digest(as_authored)):
         # What a modifier makes of an earlier bake's layer is not a layout.
         return (uvs if is_plain else None), False
     return uvs, True
@@ -76,17 +84,17 @@ def read_shape(mesh: bpy.types.Mesh, name: str, authored: bpy.types.Mesh | None,
     attributes = mesh.attributes
     positions = column(attributes["position"].data, "vector", np.float32, 3)
     corners = column(mesh.loop_triangles, "loops", np.uint32, 3)
-    triangles = column(attributes[".corner_vert"].data, "value", np.int32).view(np.uint32).take(corners)
+    triangles = _at(column(attributes[".corner_vert"].data, "value", np.int32).view(np.uint32), corners)
     faces = column(mesh.loop_triangle_polygons, "value", np.int32).view(np.uint32)
-    normals = _finite(column(mesh.corner_normals, "vector", np.float32, 3)).take(corners, axis=0)
+    normals = _at(_finite(column(mesh.corner_normals, "vector", np.float32, 3)), corners)
 
     slots = np.zeros(len(faces), np.uint32)
     indices = attributes.get("material_index")
     if indices is not None and indices.domain == "FACE" and indices.data_type == "INT":
-        slots = np.maximum(column(indices.data, "value", np.int32), 0).view(np.uint32).take(faces)
+        slots = _at(np.maximum(column(indices.data, "value", np.int32), 0).view(np.uint32), faces)
 
     broken = 0
-    if not np.abs(positions).max() < FARTHEST:
+    if not -FARTHEST < positions.min() <= positions.max() < FARTHEST:
         is_broken = ~(np.abs(positions) < FARTHEST).all(axis=1)
         broken = int(is_broken.sum())
         positions[is_broken] = 0 if is_broken.all() else positions[is_broken.argmin()]
@@ -105,7 +113,7 @@ def read_shape(mesh: bpy.types.Mesh, name: str, authored: bpy.types.Mesh | None,
             normals=normals,
             slots=slots,
             texture_uvs=texture_uvs(mesh, _render_layer(mesh, is_hand_made), corners),
-            lightmap_uvs=None if lightmap is None else lightmap.take(corners, axis=0),
+            lightmap_uvs=None if lightmap is None else _at(lightmap, corners),
             lightmap_is_hand_made=is_hand_made,
             datablock=name if is_local else None,
         ),

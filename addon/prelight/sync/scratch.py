@@ -1,6 +1,9 @@
 """Datablocks and renders that leave no trace in the artist's file."""
 
-from collections.abc import Callable, Iterable
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
@@ -56,6 +59,15 @@ class Scratch:
         finally:
             if not had_result:
                 self._owned += [image for image in bpy.data.images if image.type == "RENDER_RESULT"]
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder)
+    except OSError as error:
+        raise PrelightError(f"Cannot write a temporary file ({error}). Free some disk space.") from error
 
 
 def rendered_layer(scene: bpy.types.Scene) -> Any:

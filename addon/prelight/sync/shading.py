@@ -130,7 +130,8 @@ class Shading:
 
     @cached_property
     def key(self) -> Key:
-        return tuple(map(closure_key, self.closures))
+        index = self.material.pass_index if self.material and "Material Index" in self.traits else None
+        return index, *map(closure_key, self.closures)
 
     @property
     def emits(self) -> bool:
