@@ -46,6 +46,8 @@ class Links:
     def bits(self, member: bpy.types.Object, source: bpy.types.Object) -> int:
         """An instancer that is linked at all speaks for its instances, as in Cycles."""
         bits = self._unnamed
+        if not self._named:
+            return bits
         for number, is_included in (self._named.get(source) or self._named.get(member, {})).items():
             bits = bits | 1 << number if is_included else bits & ~(1 << number)
         return bits

@@ -45,9 +45,11 @@ def _layer(mesh: bpy.types.Mesh, name: str) -> Floats | None:
 
 def _at(values: NDArray[Any], indices: Indices) -> NDArray[Any]:
     """Values for each face or corner, as values for each triangle or its corners."""
-    if len(values) == indices.size:  # The faces are all triangles, as they are in most game meshes.
-        return values.reshape(*indices.shape, *values.shape[1:])
-    return np.take(values, indices, axis=0)
+    is_triangulated = len(values) == indices.size  # as most game meshes are, which saves the gather
+    gathered: NDArray[Any] = (
+        values.reshape(indices.shape + values.shape[1:]) if is_triangulated else values.take(indices, axis=0)
+    )
+    return gathered
 
 
 def _finite(values: Floats) -> Floats:
