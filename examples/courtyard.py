@@ -142,7 +142,7 @@ def build_furniture(p):
     foot = turned("Foot", [(0.005, -0.07), (0.085, 0), (0.08, 0.02)], p.iron, sides=6)
     glass.visible_shadow = False
     bulb = place("Flame", bpy.data.lights.new("Flame", "POINT"), (0, 0, 0.1))
-    bulb.data.energy, bulb.data.color, bulb.data.shadow_soft_size = 30, (1, 0.5, 0.18), 0.05
+    bulb.data.energy, bulb.data.color, bulb.data.shadow_soft_size = 45, (1, 0.5, 0.18), 0.05
     lantern = [glass, turned("Cap", cap, p.iron, sides=6), foot, bulb]
     kit("Lantern", lantern, [(k * BAY, 6.1, 2.35, k) for k in (-1.5, -0.5, 0.5, 1.5)])
 
@@ -213,6 +213,7 @@ def set_the_scene(scene):
     scene.camera.rotation_euler.x = pi / 2
     scene.camera.data.lens, scene.camera.data.shift_y = 24, 0.085
     scene.view_settings.view_transform = "Khronos PBR Neutral"
+    scene.prelight.texel_size = 0.04
 
 
 def build():
@@ -233,7 +234,7 @@ def main():
 
     build()
     print("Baking the courtyard")
-    report = prelight.bake(texel_size=0.04, quality=arguments.quality)
+    report = prelight.bake(quality=arguments.quality)
     print(*report.problems, report, sep="\n")
     prelight.export(out / "courtyard")
     prelight.render_picture(out / "courtyard.jpg", size=(1280, 720))

@@ -83,6 +83,7 @@ def kit(name, parts, places):
         collection.objects.link(part)
     for *location, turn in places:
         instance = place(name, None, location, turn)
+        instance.empty_display_size = 0.1
         instance.instance_type, instance.instance_collection = "COLLECTION", collection
 
 

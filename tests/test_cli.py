@@ -149,5 +149,6 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_the_last_export(tmp_path):
         process.send_signal(signal.SIGINT)
         while b"prelight: Stopped" not in shown:
             shown += screen.read(4096)
+        process.wait(60)
     assert process.returncode == 130 and b"%" in shown and b"Traceback" not in shown
     assert json.loads((tmp_path / "level_export/report.json").read_text())["texel_size"] == 1

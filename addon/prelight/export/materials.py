@@ -1,9 +1,10 @@
 """glTF materials, translated by Blender's own exporter from a swatch with one triangle for each."""
 
+import io
 import logging
 import tempfile
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 
 import bpy
@@ -69,7 +70,9 @@ def _export_swatch(materials: list[bpy.types.Material], path: Path) -> None:
         collection.objects.link(scratch.object(mesh))
         bpy.context.scene.collection.children.link(collection)
         cleanup.callback(logging.disable, logging.root.manager.disable)
-        logging.disable()  # The exporter logs each of its steps to the console.
+        # The exporter logs each of its steps, and calls it an error that optional compressors are missing.
+        logging.disable()
+        cleanup.enter_context(redirect_stdout(io.StringIO()))
         # Otherwise the exporter would leave Edit Mode, and go to frame 0 and back.
         with operator_failure("Cannot export the materials"), bpy.context.temp_override(active_object=None):
             bpy.ops.export_scene.gltf(

@@ -7,10 +7,11 @@ import numpy as np
 
 from ..core.errors import PrelightError
 from ..core.layout import Layout, MeshLayout, Placement
-from ..core.snapshot import UV_LAYER, Copy, Mesh, Snapshot, digest
+from ..core.snapshot import Copy, Mesh, Snapshot, digest
+from .companion import derived_uvs
 from .digests import Digests
 from .record import Receiver, Record, Shape
-from .uv_layers import by_corner, read_uvs
+from .uv_layers import by_corner
 
 # Another machine's sines may differ in their last bits.
 TRANSFORM_TOLERANCE = 1e-5
@@ -93,9 +94,8 @@ def _match_nearly(receivers: list[Receiver], copies: dict[int, Copy]) -> dict[in
 def _mesh_layout(mesh: Mesh, shape: Shape) -> MeshLayout | None:
     """None if the UVs have been edited or deleted."""
     parts = np.zeros(len(mesh.triangles), np.uint32) if shape.parts is None else shape.parts
-    if shape.derived and UV_LAYER in shape.derived.uv_layers:
-        uvs = read_uvs(shape.derived.uv_layers[UV_LAYER])
-        return MeshLayout(uvs.reshape(-1, 3, 2), parts) if digest(uvs) == shape.uvs else None
+    if (uvs := derived_uvs(shape)) is not None:
+        return MeshLayout(uvs, parts)
     if mesh.lightmap_uvs is not None and digest(by_corner(mesh, mesh.lightmap_uvs)) == shape.uvs:
         return MeshLayout(mesh.lightmap_uvs, parts, is_kept=True)
     return None

@@ -9,7 +9,7 @@ import bpy
 from ..core.errors import PrelightError, Problem
 from ..core.layout import Layout
 from ..core.snapshot import OWN_UVS_KEY, Snapshot, digest
-from .companion import make_companion, triangle_mesh
+from .companion import Companion, holders
 from .digests import Digests
 from .pages import MAX_PACKED_BYTES, new_page_image, page_folder, write_beside
 from .record import KEY, Receiver, Record, Shape, has_bake, read_record, write_record
@@ -41,9 +41,10 @@ def store(
     with ExitStack() as undo:
         created: list[bpy.types.ID] = []
         undo.callback(bpy.data.batch_remove, created)
-        shapes = _store_shapes(scene, snapshot, layout, digests, created, undo)
-        derived = [shape.derived for shape in shapes.values() if shape.derived]
-        created.extend(new_page_image("Lightmap", page) for page in pages)
+        images = tuple(new_page_image("Lightmap", page) for page in pages)
+        created += images
+        companion = Companion(previous, created)
+        shapes = _store_shapes(scene, snapshot, layout, digests, companion, undo)
         number = {mesh: k for k, mesh in enumerate(shapes)}
         record = Record(
             shapes=tuple(shapes.values()),
@@ -52,16 +53,20 @@ def store(
                 for copy, placements in zip(snapshot.copies, layout.placements, strict=True)
                 if placements
             ),
-            pages=tuple(created[len(derived) :]),
+            pages=images,
             page_sizes=layout.page_sizes,
             texel_size=layout.texel_size,
             lighting=digests.lighting,
-            companion=make_companion("Prelight", derived, undo),
+            companion=companion.make_scene(),
         )
         write_record(scene, record, report)
         undo.pop_all()
     _remove_unused(previous, [record, *_other_records(scene)])
-    _name(scene, record, [snapshot.meshes[mesh].name for mesh in shapes])
+    # Only now are the names of the bake before free again.
+    for page, image in enumerate(images):
+        image.name = f"{scene.name} Lightmap {page}"
+    if record.companion:
+        record.companion.name = f"{scene.name} Prelight"
 
 
 def clear(scene: bpy.types.Scene) -> None:
@@ -81,7 +86,7 @@ def _store_shapes(
     snapshot: Snapshot,
     layout: Layout,
     digests: Digests,
-    created: list[bpy.types.ID],
+    companion: Companion,
     undo: ExitStack,
 ) -> dict[int, Shape]:
     """By the snapshot's mesh."""
@@ -104,23 +109,8 @@ def _store_shapes(
             if own and write_own_layer(own, uvs, undo):
                 shapes[index] = Shape(geometry, own[OWN_UVS_KEY], parts)
                 continue
-        created.append(triangle_mesh("Lightmapped", mesh.positions, mesh.triangles, laid.uvs))
-        shapes[index] = Shape(geometry, digest(laid.uvs), parts, created[-1])
+        shapes[index] = companion.derive(mesh, geometry, laid.uvs, parts)
     return shapes
-
-
-def _name(scene: bpy.types.Scene, record: Record, mesh_names: list[str]) -> None:
-    """Comes last, when the names of the bake before are free again."""
-    for page, image in enumerate(record.pages):
-        if image:
-            image.name = f"{scene.name} Lightmap {page}"
-    for shape, name in zip(record.shapes, mesh_names, strict=True):
-        if shape.derived:
-            shape.derived.name = f"Lightmapped {name}"
-    if record.companion:
-        record.companion.name = f"{scene.name} Prelight"
-        for holder in list(record.companion.objects):
-            holder.name = holder.data.name
 
 
 def _other_records(scene: bpy.types.Scene) -> list[Record]:
@@ -132,15 +122,17 @@ def _layer_digests(records: list[Record]) -> set[str]:
 
 
 def _datablocks(record: Record) -> set[bpy.types.ID]:
-    derived = {shape.derived for shape in record.shapes}
-    holders = [o for o in record.companion.objects if o.data in derived] if record.companion else []
-    return {*record.pages, *derived, *holders, record.companion} - {None}
+    derived = (shape.derived for shape in record.shapes)
+    return {*record.pages, *derived, *holders(record).values(), record.companion} - {None}
 
 
 def _remove_unused(previous: Record | None, standing: list[Record]) -> None:
     """A copy of a scene shares its bake, and a duplicate of a mesh has its own copy of the layer."""
     if previous:
-        bpy.data.batch_remove(_datablocks(previous).difference(*map(_datablocks, standing)))
+        unused = _datablocks(previous).difference(*map(_datablocks, standing))
+        # Objects go in quadratic time while a scene still holds them.
+        for batch in (unused & {previous.companion}, unused - {previous.companion}):
+            bpy.data.batch_remove(batch)
     needed = _layer_digests(standing)
     for mesh in bpy.data.meshes:
         if OWN_UVS_KEY in mesh and not mesh.library and mesh[OWN_UVS_KEY] not in needed:
