@@ -248,6 +248,16 @@ def test_the_last_bits_of_a_transform_do_not_matter(level, tmp_path):
     assert_lit(export(tmp_path), CENTRES[1])
 
 
+def test_the_last_bits_of_generated_geometry_do_not_matter(level, tmp_path):
+    bake()
+    array = bpy.data.objects["Row"].modifiers[0]
+    array.relative_offset_displace.x += 3e-7
+    assert prelight.export(tmp_path) == ()
+    array.relative_offset_displace.x += 1e-3
+    with pytest.raises(PrelightError, match='"Row"'):
+        prelight.export(tmp_path)
+
+
 def test_a_large_bake_lies_beside_the_file_and_moves_with_it(level, tmp_path, monkeypatch):
     monkeypatch.setattr(store, "MAX_PACKED_BYTES", 0)
     (tmp_path / "here").mkdir()

@@ -24,7 +24,7 @@ from .export.gltf import write_scene
 from .export.manifest import manifest
 from .export.picture import render
 from .output import pages, record, store
-from .output.digests import Digests, take_digests
+from .output.digests import Digests, geometry_digest, take_digests
 from .output.images import image_library
 from .output.report import Report, peak_memory
 from .output.restore import Restored, restore_layout
@@ -32,8 +32,8 @@ from .sync import properties
 from .sync import set_role as set_role
 
 WATCH_SECONDS = 0.1
-# Before this share of a bake, its pace says little about the rest.
-STEADY_FRACTION = 0.1
+# A stage must run this long before its pace tells the time left.
+STEADY_SECONDS = 1.0
 
 # The module bpy 4.5 hangs at exit while a handler or a class of ours still refers to it. Python drops those
 # references only from modules that are alive when it shuts down, so this keeps them alive.
@@ -63,7 +63,7 @@ class Baking:
 
     def __init__(self, scene: bpy.types.Scene, settings: Settings, *, pack: bool = False) -> None:
         self.progress = Progress()
-        self._steady_since: tuple[float, float] | None = None
+        self._stage_first_seen = ("", 0.0, 0.0)  # its name, the time, the fraction
         with self.progress.stage("Reading the scene", 0):
             record.check_version(scene)
             self._snapshot = sync.read_scene(scene, settings)
@@ -83,7 +83,7 @@ class Baking:
         with progress.stage("Encoding", 0.99):
             encoded = [pages.encode_page(images, page, progress) for page in light.pages]
             placed, problems = store.place_pages(encoded, blend)
-            digests = take_digests(snapshot)
+            digests = take_digests(snapshot, [geometry_digest(mesh) for mesh in snapshot.meshes])
         report = Report(
             problems=(*snapshot.problems, *survey.problems, *layout.problems, *problems),
             settings=asdict(settings),
@@ -104,10 +104,10 @@ class Baking:
     def status(self) -> str:
         """The stage and, once it can be told, the time left."""
         now, fraction, stage = time.perf_counter(), self.progress.fraction, self.progress.stage_name
-        if self._steady_since is None and fraction >= STEADY_FRACTION:
-            self._steady_since = now, fraction
-        since, start = self._steady_since or (now, fraction)
-        if fraction <= start:
+        if stage != self._stage_first_seen[0]:
+            self._stage_first_seen = stage, now, fraction
+        _, since, start = self._stage_first_seen
+        if now - since < STEADY_SECONDS or fraction <= start:
             return stage
         minutes, seconds = divmod(round((1 - fraction) * (now - since) / (fraction - start)), 60)
         return f"{stage}, {minutes}:{seconds:02} left"
@@ -123,8 +123,10 @@ class Baking:
             raise
 
     def stop(self) -> None:
-        self.progress.cancel()
-        wait([self._future])
+        """Returns once the worker has ended. A bake that was done already can still be stored."""
+        if not self.is_done:
+            self.progress.cancel()
+            wait([self._future])
 
     def store(self, scene: bpy.types.Scene) -> Report:
         """Raises what the worker raised. Main thread only."""
@@ -139,7 +141,7 @@ class Baking:
 def _locked_layout(scene: bpy.types.Scene, snapshot: Snapshot) -> Layout | None:
     if not record.has_bake(scene):
         return None
-    restored = restore_layout(record.read_record(scene), snapshot, take_digests(snapshot))
+    restored = restore_layout(record.read_record(scene), snapshot)
     return restored.complete(
         "The layout is locked, but no longer fits", "Undo that, or turn off Lock Layout."
     )
@@ -152,7 +154,6 @@ class Baked:
     snapshot: Snapshot
     restored: Restored
     page_files: list[bytes]
-    light_is_outdated: bool
 
     def layout(self) -> Layout:
         return self.restored.complete("The bake is outdated", "Bake again.")
@@ -161,10 +162,7 @@ class Baked:
 def read_bake(scene: bpy.types.Scene) -> Baked:
     page_files = [pages.read_page_file(image) for image in record.read_record(scene).pages]
     snapshot = sync.read_scene(scene, sync.read_settings(scene))
-    stored, digests = record.read_record(scene), take_digests(snapshot)
-    return Baked(
-        snapshot, restore_layout(stored, snapshot, digests), page_files, digests.lighting != stored.lighting
-    )
+    return Baked(snapshot, restore_layout(record.read_record(scene), snapshot), page_files)
 
 
 def export(
@@ -175,7 +173,7 @@ def export(
     baked = read_bake(scene)
     layout = baked.layout()
     cause = "The bake is outdated: a lamp, the sky, a material or a shadow caster has changed since."
-    problems = (Problem(scene.name, cause, "Bake again."),) * baked.light_is_outdated
+    problems = (Problem(scene.name, cause, "Bake again."),) * baked.restored.light_is_outdated
     report = record.read_report(scene)
     with replacing_export(_path(folder)) as staging:
         write_scene(staging / SCENE, baked.snapshot, layout, generator, progress)
@@ -183,7 +181,7 @@ def export(
             (staging / page_name(page)).write_bytes(encoded)
         (staging / REPORT).write_text(replace(report, problems=report.problems + problems).to_json())
         unit = scene.unit_settings.scale_length
-        (staging / MANIFEST).write_text(manifest(layout, generator, unit, baked.light_is_outdated))
+        (staging / MANIFEST).write_text(manifest(layout, generator, unit, baked.restored.light_is_outdated))
         progress.check()
     return problems
 

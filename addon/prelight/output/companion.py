@@ -4,8 +4,12 @@ import bpy
 import numpy as np
 
 from ..core.snapshot import UV_LAYER, Floats, Indices, Mesh, digest
+from ..sync.meshes import column
 from .record import Record, Shape
 from .uv_layers import add_layer, read_uvs
+
+# Relative. Another build of Blender rounds transforms and generated geometry differently.
+TOLERANCE = 2e-6
 
 
 def triangle_mesh(name: str, positions: Floats, triangles: Indices, uvs: Floats) -> bpy.types.Mesh:
@@ -36,6 +40,15 @@ def derived_uvs(shape: Shape) -> Floats | None:
         return None
     uvs = read_uvs(shape.derived.uv_layers[UV_LAYER])
     return uvs.reshape(-1, 3, 2) if digest(uvs) == shape.uvs else None
+
+
+def is_nearly(derived: bpy.types.Mesh, mesh: Mesh) -> bool:
+    positions = column(derived.attributes["position"].data, "vector", np.float32, 3)
+    stored = positions[column(derived.attributes[".corner_vert"].data, "value", np.int32)]
+    wanted = mesh.positions[mesh.triangles.ravel()]
+    return stored.shape == wanted.shape and bool(
+        np.abs(stored - wanted).max() <= TOLERANCE * np.abs(wanted).max()
+    )
 
 
 def holders(record: Record) -> dict[bpy.types.Mesh, bpy.types.Object]:

@@ -1,11 +1,12 @@
 """Tells whether a scene is still what was baked. Names and order play no part."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from ..core.snapshot import Channel, Lamp, Material, Snapshot, digest
+from ..core.snapshot import Channel, Lamp, Material, Mesh, Snapshot, digest
 
 # Textures are large, and an edit that changes the light shows in a sample of their texels.
 TEXTURE_STEP = 7
@@ -13,12 +14,15 @@ TEXTURE_STEP = 7
 
 @dataclass(frozen=True)
 class Digests:
-    geometry: tuple[str, ...]  # for each mesh of the snapshot
+    geometry: Sequence[str]  # for each mesh of the snapshot
     lighting: str
 
 
-def take_digests(snapshot: Snapshot) -> Digests:
-    geometry = tuple(digest(mesh.positions, mesh.triangles) for mesh in snapshot.meshes)
+def geometry_digest(mesh: Mesh) -> str:
+    return digest(mesh.positions, mesh.triangles)
+
+
+def take_digests(snapshot: Snapshot, geometry: Sequence[str]) -> Digests:
     slots = [digest(mesh.slots) for mesh in snapshot.meshes]
     materials = [_describe(material) for material in snapshot.materials]
     lines = [_describe(lamp) for lamp in snapshot.lamps]

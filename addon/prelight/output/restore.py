@@ -8,19 +8,17 @@ import numpy as np
 from ..core.errors import PrelightError
 from ..core.layout import Layout, MeshLayout, Placement
 from ..core.snapshot import Copy, Mesh, Snapshot, digest
-from .companion import derived_uvs
-from .digests import Digests
+from .companion import TOLERANCE, derived_uvs, is_nearly
+from .digests import Digests, geometry_digest, take_digests
 from .record import Receiver, Record, Shape
 from .uv_layers import by_corner
-
-# Another machine's sines may differ in their last bits.
-TRANSFORM_TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
 class Restored:
     layout: Layout  # of the snapshot's copies; those without a receiver have no placements
     unmatched: tuple[str, ...]  # copies that should be lightmapped, and have no receiver
+    light_is_outdated: bool
 
     def complete(self, consequence: str, remedy: str) -> Layout:
         if self.unmatched:
@@ -30,7 +28,8 @@ class Restored:
         return self.layout
 
 
-def restore_layout(record: Record, snapshot: Snapshot, digests: Digests) -> Restored:
+def restore_layout(record: Record, snapshot: Snapshot) -> Restored:
+    digests = take_digests(snapshot, _recognise(record, snapshot))
     meshes: list[MeshLayout | None] = [None] * len(snapshot.meshes)
     placements: list[tuple[Placement, ...]] = [()] * len(snapshot.copies)
     chosen: dict[int, Shape] = {}
@@ -46,7 +45,28 @@ def restore_layout(record: Record, snapshot: Snapshot, digests: Digests) -> Rest
         for copy, placed in zip(snapshot.copies, placements, strict=True)
         if _is_lightmapped(snapshot, copy) and not placed
     )
-    return Restored(Layout(tuple(meshes), tuple(placements), record.page_sizes, record.texel_size), unmatched)
+    return Restored(
+        Layout(tuple(meshes), tuple(placements), record.page_sizes, record.texel_size),
+        unmatched,
+        digests.lighting != record.lighting,
+    )
+
+
+def _recognise(record: Record, snapshot: Snapshot) -> list[str]:
+    """Each mesh's geometry digest, or that of the derived mesh from which it differs only by rounding."""
+    found = [geometry_digest(mesh) for mesh in snapshot.meshes]
+    present, stored = set(found), {shape.geometry for shape in record.shapes}
+    lost = defaultdict(list)
+    for shape in record.shapes:
+        if shape.derived and shape.geometry not in present:
+            lost[len(shape.derived.polygons)].append(shape)
+    for index, mesh in enumerate(snapshot.meshes):
+        if found[index] not in stored:
+            similar = (
+                shape.geometry for shape in lost[len(mesh.triangles)] if is_nearly(shape.derived, mesh)
+            )
+            found[index] = next(similar, found[index])
+    return found
 
 
 def _is_lightmapped(snapshot: Snapshot, copy: Copy) -> bool:
@@ -83,7 +103,7 @@ def _match_nearly(receivers: list[Receiver], copies: dict[int, Copy]) -> dict[in
     transforms = np.array([receiver.world_from_object[:3] for receiver in receivers])
     for index, copy in copies.items():
         wanted = copy.world_from_object[:3]
-        allowed = TRANSFORM_TOLERANCE * np.abs(wanted[:, :3]).max() + np.spacing(np.abs(wanted, dtype="f4"))
+        allowed = TOLERANCE * np.abs(wanted[:, :3]).max() + np.spacing(np.abs(wanted, dtype="f4"))
         near = np.flatnonzero((np.abs(transforms - wanted) <= allowed).all(axis=(1, 2)))
         if len(near):
             matches[index] = receivers[near[0]]

@@ -16,7 +16,8 @@ def register() -> None:
     view.register()
     for declared in CLASSES:
         bpy.utils.register_class(declared)
-    atexit.register(unregister)  # Blender does this for an add-on, but not for a script.
+    if not bpy.app.binary_path:  # Blender as a Python module, where 4.5 would otherwise hang at exit
+        atexit.register(unregister)
 
 
 def unregister() -> None:

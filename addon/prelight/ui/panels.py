@@ -42,7 +42,7 @@ class PRELIGHT_PT_main(_Sidebar, bpy.types.Panel):
         row = layout.row(align=True)
         for mode, label, _ in VIEWS:
             row.operator("prelight.view", text=label, depress=mode == active).mode = mode
-        if shown and (shown.baked.light_is_outdated or shown.baked.restored.unmatched):
+        if shown and (shown.baked.restored.light_is_outdated or shown.baked.restored.unmatched):
             layout.label(text="The bake is outdated", icon="ERROR")
         row = layout.row()
         row.operator("prelight.export", icon="EXPORT")
