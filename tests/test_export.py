@@ -105,6 +105,36 @@ def test_materials_and_their_textures_come_along(floor, tmp_path):
     assert read_pixels(tmp_path / "t.png")[row, column, :3].tolist() == [1, 0, 0]
 
 
+def test_a_texture_gets_the_uv_layer_that_it_names(floor, tmp_path):
+    def colour(tree):
+        uvs = scenes.node(tree, "UVMap", uv_map="Detail")
+        return scenes.node(tree, "TexImage", {"Vector": uvs}, image=scenes.image(np.ones((2, 2, 3))))
+
+    floor.data.materials[0] = principled("Tiles", colour)
+    floor.data.uv_layers.new(name="Detail").uv.foreach_set("vector", [0.25, 0.125] * 4)
+    bake()
+    assert (export(tmp_path).surfaces[0].attributes["TEXCOORD_0"] == (0.25, 0.875)).all()
+
+
+def test_vertex_colours_come_along_or_are_named(floor, tmp_path):
+    def colour(tree):
+        painted = scenes.node(tree, "VertexColor", layer_name="Paint")
+        return scenes.node(tree, "Mix", {0: 1, 6: 0.5, 7: painted}, data_type="RGBA", blend_type="MULTIPLY")
+
+    floor.data.materials[0] = principled("Painted", colour)
+    layer = floor.data.color_attributes.new("Paint", "FLOAT_COLOR", "POINT")
+    for vertex, item in zip(floor.data.vertices, layer.data, strict=True):
+        item.color = (vertex.co.x > 0, vertex.co.y > 0, 0, 1)
+    scenes.place("Row", floor.data, location=(3, 0, 0)).modifiers.new("Array", "ARRAY")
+    bake()
+    exported = export(tmp_path)
+    (plain,) = exported.surfaces_of("Floor")
+    assert (plain.attributes["COLOR_0"] == (plain.corners > 0)).all()
+    assert [(p["subject"], "vertex colours" in p["cause"]) for p in exported.report["problems"]] == [
+        ("Row", True)
+    ]
+
+
 def test_blender_imports_the_scene_with_its_names_as_text(floor, tmp_path):
     names = {'../a/b:é "x"', "</script>", "CON"}
     for k, name in enumerate(names):
@@ -159,6 +189,7 @@ def test_outdated_light_is_exported_and_named(floor, tmp_path, change):
     other = scenes.box(location=(4, 0, 0))
     bake()
     floor.name = bpy.data.lights[0].name = "Renamed"
+    bpy.data.lights[0].energy *= 1 + 2e-7  # as another build of Blender might
     assert prelight.export(tmp_path) == ()
     match change:
         case "lamp":

@@ -176,7 +176,7 @@ def export(
     problems = (Problem(scene.name, cause, "Bake again."),) * baked.restored.light_is_outdated
     report = record.read_report(scene)
     with replacing_export(_path(folder)) as staging:
-        write_scene(staging / SCENE, baked.snapshot, layout, generator, progress)
+        problems += write_scene(staging / SCENE, baked.snapshot, layout, generator, progress)
         for page, encoded in enumerate(baked.page_files):
             (staging / page_name(page)).write_bytes(encoded)
         (staging / REPORT).write_text(replace(report, problems=report.problems + problems).to_json())

@@ -111,8 +111,8 @@ def _bake(arguments: argparse.Namespace, given: dict[str, Any], out: TextIO, err
         raise PrelightError(f"{error} For a plain white sky, pass --sky 1.") from error
     print(*report.problems, report, sep="\n", file=out, flush=True)
     if arguments.out:
-        api.export(arguments.out.absolute(), progress=baking.progress)
-        print(f"Exported to {arguments.out}", file=out)
+        problems = api.export(arguments.out.absolute(), progress=baking.progress)
+        print(*problems, f"Exported to {arguments.out}", sep="\n", file=out)
     if arguments.save:
         baking.progress.check()
         _save(arguments.save)

@@ -6,34 +6,41 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import PrelightError
+from ..core.errors import PrelightError, Problem
 from ..core.layout import Layout, Placement
 from ..core.progress import Progress
 from ..core.snapshot import Copy, Floats, Snapshot
 from .glb import Glb
+from .layers import Layers
 from .materials import add_materials
 from .pieces import Piece, pieces, triangles_by_slot
 
 Y_UP_FROM_Z_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]], np.float64)
 MAX_SHEAR = 1e-5
-# Odd and unrelated, one for each column of a vertex.
-HASH_FACTORS = np.random.default_rng(0).integers(2**31, size=10, dtype=np.uint32) * 2 + 1
+# The columns of a vertex.
+POSITION, NORMAL, TEXTURE_UV, LIGHTMAP_UV, COLOUR = np.s_[:3, 3:6, 6:8, 8:10, 10:13]
+COLUMNS = COLOUR.stop
+# Odd and unrelated, one for each column.
+HASH_FACTORS = np.random.default_rng(0).integers(2**31, size=COLUMNS, dtype=np.uint32) * 2 + 1
 
 Primitives = dict[int, dict[str, Any]]  # by material slot, as yet without a material
 
 
-def write_scene(path: Path, snapshot: Snapshot, layout: Layout, generator: str, progress: Progress) -> None:
+def write_scene(
+    path: Path, snapshot: Snapshot, layout: Layout, generator: str, progress: Progress
+) -> tuple[Problem, ...]:
     glb = Glb({"asset": {"version": "2.0", "generator": generator}})
     materials = add_materials(glb, (name for copy in snapshot.copies for name in _material_names(copy)))
+    layers = Layers()
     shapes: dict[tuple[Any, ...], Primitives] = {}
     meshes: dict[tuple[Any, ...], int] = {}
     for piece in pieces(snapshot, layout):
         progress.check()
         copy, names = piece.copy, _material_names(piece.copy)
         matrix, applied = _split_transform(copy.world_from_object)
-        shape = (copy.mesh, piece.part, copy.side == "back", applied.tobytes())
+        shape = (copy.mesh, piece.part, copy.side == "back", applied.tobytes(), *map(layers.read_by, names))
         if shape not in shapes:
-            shapes[shape] = _add_primitives(glb, snapshot, layout, piece, applied)
+            shapes[shape] = _add_primitives(glb, snapshot, layout, piece, applied, layers)
         if not shapes[shape]:
             continue
         if (shape, names) not in meshes:
@@ -49,6 +56,7 @@ def write_scene(path: Path, snapshot: Snapshot, layout: Layout, generator: str, 
         raise PrelightError("The scene has no surface left to export. Add one, and bake again.")
     glb.document |= {"scene": 0, "scenes": [{"nodes": list(range(len(glb.document["nodes"])))}]}
     glb.write(path)
+    return tuple(layers.problems.values())
 
 
 def _material_names(copy: Copy) -> tuple[str | None, ...]:
@@ -76,7 +84,7 @@ def _split_transform(
 
 
 def _add_primitives(
-    glb: Glb, snapshot: Snapshot, layout: Layout, piece: Piece, applied: NDArray[np.float64]
+    glb: Glb, snapshot: Snapshot, layout: Layout, piece: Piece, applied: NDArray[np.float64], layers: Layers
 ) -> Primitives:
     mesh, laid = snapshot.meshes[piece.copy.mesh], layout.meshes[piece.copy.mesh]
     # Engines light and show the front, so a copy that was lit on its back is turned inside out.
@@ -85,24 +93,31 @@ def _add_primitives(
     turn_normals = facing * np.linalg.pinv(applied)
     primitives = {}
     for slot, chosen in triangles_by_slot(snapshot, layout, piece).items():
-        corners = np.zeros((len(chosen), 3, 10), np.float32)
-        corners[..., :3] = mesh.positions[mesh.triangles[chosen]]
-        corners[..., 3:6] = mesh.normals[chosen]
-        if mesh.texture_uvs is not None:
-            corners[..., 6:8] = mesh.texture_uvs[chosen]
-        if laid and piece.placement:
-            corners[..., 8:] = laid.uvs[chosen]
+        reads = layers.read_by(_material_names(piece.copy)[slot])
+        colours = layers.colours(mesh, reads)
+        corners = np.zeros((len(chosen), 3, COLUMNS), np.float32)
+        corners[..., POSITION] = mesh.positions[mesh.triangles[chosen]]
+        for columns, values in (
+            (NORMAL, mesh.normals),
+            (TEXTURE_UV, layers.uvs(mesh, reads)),
+            (LIGHTMAP_UV, laid.uvs if laid and piece.placement else None),
+            (COLOUR, colours),
+        ):
+            if values is not None:
+                corners[..., columns] = values[chosen]
         vertices, indices = _weld(
-            corners[:, ::winding].reshape(-1, 10), mesh.triangles[chosen, ::winding].ravel()
+            corners[:, ::winding].reshape(-1, COLUMNS), mesh.triangles[chosen, ::winding].ravel()
         )
-        vertices[:, 7::2] = 1 - vertices[:, 7::2]
+        positions = (vertices[:, POSITION] @ applied.T).astype(np.float32)
         attributes = {
-            "POSITION": glb.add_accessor((vertices[:, :3] @ applied.T).astype(np.float32), with_bounds=True),
-            "NORMAL": glb.add_accessor(_unit(vertices[:, 3:6] @ turn_normals)),
-            "TEXCOORD_0": glb.add_accessor(vertices[:, 6:8]),
+            "POSITION": glb.add_accessor(positions, with_bounds=True),
+            "NORMAL": glb.add_accessor(_unit(vertices[:, NORMAL] @ turn_normals)),
+            "TEXCOORD_0": glb.add_accessor(_v_down(vertices[:, TEXTURE_UV])),
         }
         if piece.placement:
-            attributes["TEXCOORD_1"] = glb.add_accessor(vertices[:, 8:])
+            attributes["TEXCOORD_1"] = glb.add_accessor(_v_down(vertices[:, LIGHTMAP_UV]))
+        if colours is not None:
+            attributes["COLOR_0"] = glb.add_accessor(vertices[:, COLOUR])
         primitives[slot] = {"attributes": attributes, "indices": glb.add_accessor(indices)}
     return primitives
 
@@ -116,6 +131,10 @@ def _weld(corners: Floats, vertex_of_corner: NDArray[np.uint32]) -> tuple[Floats
     indices = np.empty(len(order), np.uint16 if is_new.sum() < 2**16 else np.uint32)
     indices[order] = np.cumsum(is_new) - 1
     return ordered[is_new], indices
+
+
+def _v_down(uvs: Floats) -> Floats:
+    return np.column_stack([uvs[:, 0], 1 - uvs[:, 1]])
 
 
 def _unit(normals: NDArray[np.float64]) -> Floats:

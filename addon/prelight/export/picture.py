@@ -16,6 +16,7 @@ from ..output.images import float_image
 from ..output.pages import new_page_image
 from ..output.scratch import node_tree, scene_viewed_like
 from ..output.uv_layers import add_layer
+from ..sync.cycles import _quiet
 from ..sync.scratch import Scratch
 from .pieces import Piece, is_shown, pieces, shown_colours, triangles_by_slot
 
@@ -43,7 +44,7 @@ def render(
         props = _Props(scratch, snapshot, layout, page_files, light_only)
         for piece in filter(is_shown, pieces(snapshot, layout)):
             stage.collection.objects.link(props.place(piece))
-        with writing(path), replacing_file(path) as partial:
+        with writing(path), replacing_file(path) as partial, _quiet():
             stage.render.filepath = str(partial)
             scratch.render(stage, write_still=True)
 

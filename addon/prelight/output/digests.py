@@ -5,11 +5,15 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from ..core.snapshot import Channel, Lamp, Material, Mesh, Snapshot, digest
 
 # Textures are large, and an edit that changes the light shows in a sample of their texels.
 TEXTURE_STEP = 7
+# Builds of Blender differ in the last bits of what they compute, so the light's digest sees only these.
+SIGNIFICANT_BITS = 10
+TRANSFORM_DECIMALS = 4
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ def take_digests(snapshot: Snapshot, geometry: Sequence[str]) -> Digests:
     materials = [_describe(material) for material in snapshot.materials]
     lines = [_describe(lamp) for lamp in snapshot.lamps]
     lines += [
-        f"{geometry[c.mesh]} {slots[c.mesh]} {digest(c.world_from_object)} {c.role} {c.side} "
+        f"{geometry[c.mesh]} {slots[c.mesh]} {_of_transform(c.world_from_object)} {c.role} {c.side} "
         f"{c.casts_shadow} {c.bounces_light} {[materials[m] for m in c.materials]}"
         for c in snapshot.copies
         if c.role != "ignored"
@@ -43,8 +47,24 @@ def _of_value(value: Any) -> str:
     if isinstance(value, Channel):
         return _describe(value)
     if isinstance(value, np.ndarray):
-        return digest(value[::TEXTURE_STEP, ::TEXTURE_STEP] if value.ndim == 3 else value)
-    return str(value)
+        return _of_numbers(_quadrant_sums(value)) if value.ndim == 3 else _of_transform(value)
+    return _of_numbers(value) if isinstance(value, float | tuple) else str(value)
+
+
+def _quadrant_sums(texture: NDArray[Any]) -> NDArray[np.float64]:
+    sums = texture[::TEXTURE_STEP, ::TEXTURE_STEP].astype(np.float64)
+    for axis in (0, 1):
+        sums = np.add.reduceat(sums, [0, sums.shape[axis] // 2], axis)
+    return sums
+
+
+def _of_numbers(values: ArrayLike) -> str:
+    fractions, exponents = np.frexp(values)
+    return digest(np.ldexp(np.round(fractions * 2**SIGNIFICANT_BITS), exponents))
+
+
+def _of_transform(matrix: NDArray[np.float64]) -> str:
+    return digest(matrix.round(TRANSFORM_DECIMALS) + 0.0)  # The sum makes -0 into 0.
 
 
 def _of_text(*lines: str) -> str:
