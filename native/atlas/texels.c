@@ -190,7 +190,7 @@ static void place_texels(void *context, uint32_t begin, uint32_t end, uint32_t w
         texels->order[i] = (pl_placed){.position = texel->position,
                                        .item = i,
                                        .normal = texel->normal,
-                                       .normal_weight = 32 * texel->width};
+                                       .normal_weight = 64 * texel->width};
         self->kinds[i] = scene->copies[surface->copy].view;
     }
 }

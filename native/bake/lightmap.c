@@ -19,6 +19,7 @@ typedef struct baking {
     pl_texel_links *links;
     rgba *gathered, *direct; /* for each texel, as pl_denoise wants them */
     float *back_shares;
+    float *closeness;
     workspace *workspaces;
     atomic_uint_least64_t rays;
 } baking;
@@ -34,6 +35,7 @@ static void set_spots(const baking *self, const pl_texel *texel, uint32_t receiv
             places[count++] = places[i];
     if (!count)
         places[count++] = texel->place;
+    tile->coverage += (float)count / (float)(tile->spot_count * tile->count);
     uint32_t sides = pl_lit_sides(scene, texel->place.triangle);
     for (uint32_t s = 0, i = 0; s < tile->spot_count; s++, i = i + 1 < count ? i + 1 : 0) {
         pl_spot spot =
@@ -58,6 +60,7 @@ static void trace_tile(baking *self, pl_run run, pl_tracer *tracer, workspace *w
     tracer->view = *pl_view_of(&solver->scene, first.triangle);
     work->tile.count = run.count;
     work->tile.spot_count = solver->quality.texel_spots;
+    work->tile.coverage = 0;
     work->tile.seed = pl_place_seed(first);
     for (uint32_t r = 0; r < run.count; r++)
         set_spots(self, &self->texels.texels[members[r].item], r, &work->tile);
@@ -73,6 +76,8 @@ static void trace_tile(baking *self, pl_run run, pl_tracer *tracer, workspace *w
     for (uint32_t r = 0; r < run.count; r++) {
         self->gathered[members[r].item] =
             with_noise(pl_gather_half(&work->gather, 0, r), pl_gather_half(&work->gather, 1, r));
+        self->closeness[members[r].item] =
+            0.5f * (pl_gather_half(&work->gather, 0, r).a + pl_gather_half(&work->gather, 1, r).a);
         self->direct[members[r].item] = with_noise(rgba_from(pl_direct_half(&work->direct, 0, r)),
                                                    rgba_from(pl_direct_half(&work->direct, 1, r)));
     }
@@ -100,6 +105,7 @@ static bool trace(pl_job *job, baking *self)
     self->gathered = PL_NEW(job, &self->arena, rgba, self->texels.count);
     self->direct = PL_NEW(job, &self->arena, rgba, self->texels.count);
     self->back_shares = PL_NEW(job, &self->arena, float, self->texels.count);
+    self->closeness = PL_NEW(job, &self->arena, float, self->texels.count);
     self->workspaces = PL_NEW(job, &self->arena, workspace, job->threads);
     pl_job_span(job, 0.97f);
     return pl_parallel_for(job, self->texels.tiles.count, 1, trace_tiles, self);

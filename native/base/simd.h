@@ -51,10 +51,12 @@ PL_INLINE vec3 v3_select(bool condition, vec3 a, vec3 b)
 #if defined(__x86_64__) || defined(_M_X64)
 #include <xmmintrin.h>
 #define PL_SIMD(sse, neon) sse
+#define PL_PREFETCH(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
 typedef __m128 pl_register;
 #else
 #include <arm_neon.h>
 #define PL_SIMD(sse, neon) neon
+#define PL_PREFETCH(address) ((void)(address))
 typedef float32x4_t pl_register;
 #endif
 

@@ -33,6 +33,7 @@ typedef struct lighting {
 typedef struct tally {
     vec3x8 sums[2];
     float unshadowed[PL_LANES]; /* brightness, summed over both halves */
+    float squares[PL_LANES];    /* of the samples' brightness, likewise */
     uint32_t samples;           /* in each half */
 } tally;
 
@@ -141,8 +142,9 @@ PL_KERNEL void sample_group(const lighting *self, uint32_t node, const pl_spots 
     FOR_LANES (lane) {
         vec3 light = v3_scale(v3_lane(&sample.unshadowed, lane), 1 / chance);
         total->unshadowed[lane] += v3_brightness(light);
-        v3_set_lane(sum, lane,
-                    v3_add(v3_lane(sum, lane), v3_multiply(light, v3_lane(&sample.shadow.tint, lane))));
+        light = v3_multiply(light, v3_lane(&sample.shadow.tint, lane));
+        total->squares[lane] += pl_square(v3_brightness(light));
+        v3_set_lane(sum, lane, v3_add(v3_lane(sum, lane), light));
     }
 }
 
@@ -241,6 +243,7 @@ static float light_packet(const lighting *self, const group *lamps, uint32_t pac
 PL_KERNEL void add_tally(const tally *total, float weight, uint32_t lamp, uint32_t packet, pl_direct *direct)
 {
     uint32_t *keys = &direct->key_lamps[packet * PL_LANES];
+    float *spreads = &direct->key_spreads[packet * PL_LANES];
     float may_be_key = lamp != PL_NONE ? 1.0f : 0.0f;
     FOR_LANES (lane) {
         vec3 first = v3_scale(v3_lane(&total->sums[0], lane), weight);
@@ -253,6 +256,8 @@ PL_KERNEL void add_tally(const tally *total, float weight, uint32_t lamp, uint32
         vec3 key = v3_lane(&direct->key_light[packet], lane);
         bool is_key = may_be_key * v3_brightness(mean) > v3_brightness(key);
         v3_set_lane(&direct->key_light[packet], lane, v3_select(is_key, mean, key));
+        float variance = 0.5f * weight * total->squares[lane] - pl_square(v3_brightness(mean));
+        spreads[lane] = is_key ? sqrtf(pl_max(variance, 0)) : spreads[lane];
         keys[lane] = is_key ? lamp : keys[lane];
     }
 }

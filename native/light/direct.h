@@ -19,6 +19,7 @@ typedef struct pl_direct {
     /* The single lamp that gives each receiver the most, or PL_NONE, and what it gives. */
     uint32_t key_lamps[PL_TILE_SIZE];
     vec3x8 key_light[PL_TILE_PACKETS];
+    float key_spreads[PL_TILE_SIZE]; /* the standard deviation of its samples' brightness */
 } pl_direct;
 
 /* `ambient` is roughly the brightness that the tile gets from elsewhere: lamps that are faint beside it

@@ -9,44 +9,72 @@ enum { FIRST_LOOK = 2 };
 /* Below this share of the scene's usual brightness, noise is judged against it and not the light. */
 #define DARK ((float)0.03f)
 
-PL_INLINE rgba lane_radiance(pl_gather *self, const pl_packet *packet, uint32_t lane, uint32_t receiver,
-                             uint32_t seed)
+/* Look-ups go in a loop of their own, so that the processor waits for their memory all at once. */
+PL_INLINE void find_candidates(const pl_patch_light *light, const pl_packet *packet,
+                               pl_candidates candidates[PL_LANES])
 {
-    const pl_patch_light *light = self->light;
-    const rgba *radiance = light->radiance[light->bounces];
-    vec3 direction = v3_lane(&packet->direction, lane);
-    float distance = packet->distance[lane];
-    if (packet->triangle[lane] == PL_NONE)
-        return distance < 0 ? (rgba){0} : radiance[pl_sky_cell(direction)];
-    pl_candidates candidates =
-        pl_patches_at(&light->network->patches, packet->triangle[lane],
-                      v3_step(v3_lane(&packet->origin, lane), direction, distance),
-                      v3_dot(v3_lane(&packet->winding, lane), direction) > 0, distance);
-    self->back_hits[receiver] += candidates.on_back;
-    if (candidates.widths >= self->effort->path.near_widths &&
-        pl_is_settled(candidates, radiance, self->trusted[receiver]))
-        return radiance[PL_FIRST_PATCH + candidates.first];
-    pl_ray ray;
-    pl_lane_to_ray(packet, lane, &ray);
-    return pl_path_radiance(self->tracer, light, &self->effort->path, &ray, self->trusted[receiver],
-                            pl_hash2(seed, receiver));
+    const pl_patches *patches = &light->network->patches;
+    uint32_t kinds[PL_LANES];
+    for (uint32_t lane = 0; lane < PL_LANES; lane++)
+        kinds[lane] = patches->table.kinds[packet->triangle[lane] == PL_NONE ? 0 : packet->triangle[lane]];
+    uint64_t keys[PL_LANES];
+    for (uint32_t lane = 0; lane < PL_LANES; lane++) {
+        vec3 position = v3_step(v3_lane(&packet->origin, lane), v3_lane(&packet->direction, lane),
+                                packet->distance[lane]);
+        keys[lane] = pl_sheet_key_at(&patches->table, kinds[lane], position);
+        PL_PREFETCH(&patches->table.slots[keys[lane] >> patches->table.slot_shift]);
+    }
+    for (uint32_t lane = 0; lane < PL_LANES; lane++) {
+        bool against_winding = v3_dot(v3_lane(&packet->winding, lane), v3_lane(&packet->direction, lane)) > 0;
+        candidates[lane] =
+            pl_patches_at(patches, kinds[lane], keys[lane], against_winding, packet->distance[lane]);
+        PL_PREFETCH(&light->radiance[light->bounces][PL_FIRST_PATCH + candidates[lane].first]);
+    }
 }
 
-PL_KERNEL void gather_packet(pl_gather *self, uint32_t packet, uint32_t half, pl_stratum stratum,
-                             float weight)
+PL_INLINE rgba hit_radiance(pl_gather *self, const pl_packet *packet, uint32_t lane, pl_candidates candidates,
+                            float level, uint32_t seed)
 {
-    pl_guided rays;
-    uint32_t seed = pl_hash2(stratum.seed, ~stratum.index);
-    pl_guide_aim(&self->guide, pl_spots_for(self->tile, packet, half, stratum.index + (stratum.seed >> 8)),
-                 packet, stratum, &rays);
-    pl_trace_bounces(self->tracer, &rays.packet);
+    const pl_patch_light *light = self->light;
+    if (pl_patch_will_do(light, &self->effort->path, candidates, 0)) {
+        pl_guess guess = pl_guess_radiance(candidates, light->radiance[light->bounces], level);
+        if (!pl_is_checked(guess, seed))
+            return guess.radiance;
+    }
+    pl_ray ray;
+    pl_lane_to_ray(packet, lane, &ray);
+    return pl_path_radiance(self->tracer, light, &self->effort->path, &ray, level, seed);
+}
+
+PL_KERNEL void gather_packet(pl_gather *self, uint32_t packet, pl_stratum stratum, float weight)
+{
+    pl_guided guided;
+    pl_packet *rays = &guided.packet;
+    pl_candidates candidates[PL_LANES];
+    uint32_t seed = pl_hash2(stratum.seed + stratum.half, ~stratum.index);
+    pl_guide_aim(&self->guide,
+                 pl_spots_for(self->tile, packet, stratum.half, stratum.index + (stratum.seed >> 8)), packet,
+                 stratum, &guided);
+    pl_trace_bounces(self->tracer, rays);
+    find_candidates(self->light, rays, candidates);
     for (uint32_t lane = 0; lane < PL_LANES; lane++) {
         uint32_t receiver = packet * PL_LANES + lane;
-        rgba radiance = rgba_mul(lane_radiance(self, &rays.packet, lane, receiver, seed),
-                                 rgba_from(v3_lane(&rays.packet.tint, lane)));
-        rgba *sum = &self->sums[half][receiver];
-        *sum = rgba_step(*sum, radiance, weight * self->guide.weights[rays.bins[lane]]);
-        pl_guide_learn(&self->guide, rays.bins[lane], rgba_brightness(radiance));
+        rgba radiance = rgba_grey(0);
+        float closeness = 1;
+        if (rays->triangle[lane] != PL_NONE) {
+            self->back_hits[receiver] += candidates[lane].on_back;
+            radiance = hit_radiance(self, rays, lane, candidates[lane], self->levels[receiver],
+                                    pl_hash2(seed, receiver));
+            closeness = 1 / (1 + 0.5f * candidates[lane].widths);
+        } else if (rays->distance[lane] >= 0) {
+            radiance = self->light->radiance[0][pl_sky_cell(v3_lane(&rays->direction, lane))];
+            closeness = 0;
+        }
+        radiance = rgba_mul(radiance, rgba_from(v3_lane(&rays->tint, lane)));
+        pl_guide_learn(&self->guide, guided.bins[lane], rgba_brightness(radiance));
+        radiance.a = closeness;
+        rgba *sum = &self->sums[stratum.half][receiver];
+        *sum = rgba_step(*sum, radiance, weight * self->guide.weights[guided.bins[lane]]);
     }
 }
 
@@ -63,8 +91,8 @@ static void shoot_round(pl_gather *self, uint32_t round, uint32_t count, float w
         for (uint32_t half = 0; half < 2; half++)
             for (uint32_t packet = 0; packet < packets; packet++)
                 if (self->live >> packet & 1)
-                    gather_packet(self, packet, half,
-                                  (pl_stratum){pl_hash2(self->tile->seed, 2 * round + half), index, count},
+                    gather_packet(self, packet,
+                                  (pl_stratum){pl_hash2(self->tile->seed, round), index, count, half},
                                   weight);
     for (uint32_t packet = 0; packet < packets; packet++)
         if (self->live >> packet & 1) {
@@ -72,7 +100,7 @@ static void shoot_round(pl_gather *self, uint32_t round, uint32_t count, float w
             self->rays[packet] += count;
         }
     for (uint32_t r = 0; r < packets * PL_LANES; r++)
-        self->trusted[r] = 4 * brightness_of(self, r);
+        self->levels[r] = brightness_of(self, r);
 }
 
 /* Once light has bounced twice it is on every patch that it can reach, so a packet whose rays all
@@ -104,10 +132,7 @@ float pl_gather_begin(pl_gather *self, pl_tracer *tracer, const pl_patch_light *
     pl_guide_begin(&self->guide, tile);
     shoot_round(self, 0, FIRST_LOOK, 0.1f);
     drop_sealed_packets(self);
-    /* A small tile needs more rays from each receiver to learn as much. */
-    uint32_t pilot =
-        (uint32_t)((float)effort->pilot_rays * pl_min(sqrtf((float)PL_TILE_SIZE / (float)tile->count), 1.5f));
-    shoot_round(self, 1, pilot, 0.25f);
+    shoot_round(self, 1, effort->pilot_rays, 0.25f);
     drop_sealed_packets(self);
     float sum = 0;
     for (uint32_t r = 0; r < tile->count; r++)
@@ -149,8 +174,7 @@ void pl_gather_finish(pl_gather *self, const pl_direct *direct)
     for (uint32_t round = 2; self->live; round++) {
         /* For the least mean error at a given cost, rays go with the noise to the power of 2/3. */
         float noise = noise_of_one_ray(self, direct);
-        float wanted =
-            effort->rays * cbrtf(noise * noise) * powf((float)PL_TILE_SIZE / (float)self->tile->count, 0.2f);
+        float wanted = effort->rays * powf(noise, 0.67f) * powf(self->tile->coverage, 1);
         float left = pl_clamp(wanted, 0, (float)effort->most_rays) - (float)shot;
         if (left < 0.25f * (float)shot + 2)
             return;

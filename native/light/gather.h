@@ -20,7 +20,7 @@ typedef struct pl_gather {
     pl_guide guide;
     rgba sums[2][PL_TILE_SIZE];
     float weights[PL_TILE_PACKETS]; /* of the sums */
-    float trusted[PL_TILE_SIZE];    /* see pl_is_settled */
+    float levels[PL_TILE_SIZE];     /* the brightness so far */
     uint32_t back_hits[PL_TILE_SIZE];
     uint32_t rays[PL_TILE_PACKETS]; /* so far */
     uint32_t live;                  /* a bit for each packet that gets any light */

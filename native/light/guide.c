@@ -41,6 +41,7 @@ static void deal_steps(pl_guide *guide, const float worth[PL_GUIDE_BINS])
         uint32_t end = KEPT_STEPS * (i + 1) + (uint32_t)lrintf(share * (float)free_steps);
         memset(guide->bin_at_step + step, (int)bin, end - step);
         guide->weights[bin] = (float)PL_GUIDE_STEPS / (float)(PL_GUIDE_BINS * (end - step));
+        guide->first_steps[bin] = (float)step;
         step = end;
     }
 }
@@ -79,34 +80,53 @@ void pl_guide_update(pl_guide *guide)
                 around += means[j * PL_GUIDE_SIDE + i];
                 neighbours++;
             }
-        float borrowed = 16;
+        float borrowed = 6;
         worth[bin] =
             sqrtf((guide->squares[bin] + borrowed * around / neighbours) / (guide->counts[bin] + borrowed));
     }
     deal_steps(guide, worth);
 }
 
+/* Every other bit of the low ten, packed. */
+PL_INLINE float even_bits(uint32_t x)
+{
+    x = (x & 0x111u) | (x >> 1 & 0x22u);
+    return (float)(int32_t)((x & 3u) | (x >> 2 & 12u) | (x >> 4 & 16u));
+}
+
+/* The place in a bin that lies `along` its Z curve, so that strata stay compact below a bin's size. */
+PL_INLINE vec2 within_bin(float along, vec2 jitter)
+{
+    uint32_t cell = (uint32_t)(int32_t)pl_clamp(1024 * along, 0, 1023);
+    return v2_scale(v2_add((vec2){even_bits(cell), even_bits(cell >> 1)}, jitter), 1 / 32.0f);
+}
+
 PL_KERNEL void aim_lanes(const pl_guide *guide, const pl_spots *spots, uint32_t packet, pl_stratum stratum,
                          pl_guided *rays)
 {
     uint32_t seed = pl_hash2(stratum.seed, stratum.index);
-    int32_t steps[PL_LANES];
-    uint32_t narrow = (uint32_t)0;
-    uint32_t keep = 7u >> narrow;
+    float steps[PL_LANES];
+    float along[PL_LANES];
     FOR_LANES (lane) {
-        /* Reversed bits spread each compact run of receivers evenly over the stratum. */
-        uint32_t receiver = (lane & keep) | packet << (3 - narrow) | (lane >> (3 - narrow)) << (8 - narrow);
-        float within = pl_unit_float(pl_reverse_bits(receiver) ^ seed);
+        /* Reversed bits spread each compact run of receivers evenly over the stratum. Which half goes
+         * first is left to chance, so that the halves differ by noise alone. */
+        uint32_t receiver = packet * PL_LANES + lane;
+        uint32_t half = stratum.half ^ (pl_hash(seed + receiver) & 1);
+        float within = pl_unit_float(pl_reverse_bits(2 * receiver + half) ^ seed);
         float step = ((float)(int32_t)stratum.index + within) *
                      ((float)PL_GUIDE_STEPS / (float)(int32_t)stratum.count);
-        steps[lane] = (int32_t)pl_min(step, PL_GUIDE_STEPS - 1);
+        steps[lane] = pl_min(step, PL_GUIDE_STEPS - 0.001f);
     }
-    for (uint32_t lane = 0; lane < PL_LANES; lane++)
-        rays->bins[lane] = guide->bin_at_step[steps[lane]];
+    for (uint32_t lane = 0; lane < PL_LANES; lane++) {
+        uint32_t bin = guide->bin_at_step[(uint32_t)steps[lane]];
+        rays->bins[lane] = bin;
+        along[lane] =
+            (steps[lane] - guide->first_steps[bin]) * guide->weights[bin] * PL_GUIDE_BINS / PL_GUIDE_STEPS;
+    }
     FOR_LANES (lane) {
         vec2 corner = {(float)(int32_t)(rays->bins[lane] % PL_GUIDE_SIDE),
                        (float)(int32_t)(rays->bins[lane] / PL_GUIDE_SIDE)};
-        vec2 within = pl_even2(pl_hash(seed), pl_reverse_bits(packet * PL_LANES + lane) >> 24);
+        vec2 within = within_bin(along[lane], pl_even2(~seed, packet * PL_LANES + lane));
         vec2 disc = pl_sample_disc(v2_scale(v2_add(corner, within), 1.0f / PL_GUIDE_SIDE));
         pl_spot spot = pl_get_spot(spots, lane);
         vec3 tangent = v3_cross(guide->bitangent, spot.normal);

@@ -16,6 +16,7 @@ typedef struct pl_guide {
     vec3 tangent, bitangent; /* of the tile */
     /* The inverse of the distribution, along a Hilbert curve: a stratum of it is compact. */
     uint8_t bin_at_step[PL_GUIDE_STEPS];
+    float first_steps[PL_GUIDE_BINS];
     float weights[PL_GUIDE_BINS]; /* 1 / density */
     float squares[PL_GUIDE_BINS]; /* of the brightness that rays found */
     float counts[PL_GUIDE_BINS];
@@ -24,8 +25,9 @@ typedef struct pl_guide {
 /* Which ray of a round: the receivers of a tile all take the same stratum, and no two of them the same
  * direction. So packets stay coherent, and noise averages out between neighbours. */
 typedef struct pl_stratum {
-    uint32_t seed; /* of the round and the half */
+    uint32_t seed; /* of the round */
     uint32_t index, count;
+    uint32_t half; /* a receiver's two halves share out the stratum between them */
 } pl_stratum;
 
 typedef struct pl_guided {

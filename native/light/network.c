@@ -27,6 +27,7 @@ void pl_network_fill_tile(const pl_network *network, pl_run run, pl_tracer *trac
     pl_place places[PL_SPOTS] = {0};
     tile->count = run.count;
     tile->spot_count = PL_SPOTS;
+    tile->coverage = 1;
     for (uint32_t r = 0; r < run.count; r++) {
         uint32_t patch = network->order[run.first + r].item;
         uint32_t count = pl_patch_places(&network->patches, patch, places);
@@ -48,9 +49,10 @@ static uint32_t pack_tint(vec3 tint)
     return (uint32_t)scaled.x | (uint32_t)scaled.y << 10 | (uint32_t)scaled.z << 20;
 }
 
-/* A hit that fits no patch makes no link: the patch's other links stand in for it. */
+/* A hit that fits no patch lies in some crevice. The patch's own radiance stands in for it, which is of
+ * about the right size and comes through no wall. */
 static void add_link(pl_tracer *tracer, const pl_network *network, const pl_packet *packet, uint32_t lane,
-                     pl_patch_links *to)
+                     uint32_t from)
 {
     pl_ray ray;
     pl_lane_to_ray(packet, lane, &ray);
@@ -59,10 +61,9 @@ static void add_link(pl_tracer *tracer, const pl_network *network, const pl_pack
     if (ray.triangle != PL_NONE) {
         uint32_t patch =
             pl_patch_choose(tracer, &network->patches, pl_patches_at_hit(&network->patches, &ray), &ray);
-        if (patch == PL_NONE)
-            return;
-        link.source = PL_FIRST_PATCH + patch;
+        link.source = PL_FIRST_PATCH + (patch == PL_NONE ? from : patch);
     }
+    pl_patch_links *to = &network->links[from];
     to->links[to->count++] = link;
 }
 
@@ -77,16 +78,17 @@ static void link_tiles(void *context, uint32_t begin, uint32_t end, uint32_t wor
         pl_guide guide;
         pl_network_fill_tile(network, *run, &tracer, tile);
         pl_guide_begin(&guide, tile);
-        pl_stratum stratum = {tile->seed, 0, links_due(self, members->item)};
-        for (; stratum.index < stratum.count; stratum.index++)
+        uint32_t count = links_due(self, members->item);
+        for (uint32_t i = 0; i < count; i++)
             for (uint32_t first = 0; first < run->count; first += PL_LANES) {
                 pl_guided rays;
                 uint32_t packet = first / PL_LANES;
-                uint32_t spot = (stratum.index * 7 + packet) % PL_SPOTS;
-                pl_guide_aim(&guide, &tile->spots[spot][packet], packet, stratum, &rays);
+                uint32_t spot = (i * 7 + packet) % PL_SPOTS;
+                pl_guide_aim(&guide, &tile->spots[spot][packet], packet,
+                             (pl_stratum){tile->seed, i / 2, count / 2, i % 2}, &rays);
                 pl_trace_bounces(&tracer, &rays.packet);
                 for (uint32_t r = first; r < pl_min_u32(first + PL_LANES, run->count); r++)
-                    add_link(&tracer, network, &rays.packet, r - first, &network->links[members[r].item]);
+                    add_link(&tracer, network, &rays.packet, r - first, members[r].item);
             }
     }
     atomic_fetch_add(&self->rays, tracer.rays);

@@ -6,6 +6,7 @@
 
 typedef struct patch_terms {
     rgba direct, albedo, translucency;
+    float unevenness; /* of the key lamp's brightness */
 } patch_terms;
 
 typedef struct solving {
@@ -61,7 +62,8 @@ static void light_tiles(void *context, uint32_t begin, uint32_t end, uint32_t wo
             vec3 all = pl_direct_mean(&direct, r);
             vec3 others =
                 v3_max(v3_sub(all, v3_lane(&direct.key_light[r / PL_LANES], r % PL_LANES)), (vec3){0});
-            self->light->lamps[patch] = (pl_patch_lamps){others, direct.key_lamps[r]};
+            self->light->lamps[patch] = (pl_patch_lamps){others, direct.key_lamps[r], false};
+            self->terms[patch].unevenness = direct.key_spreads[r];
             self->terms[patch].direct = rgba_from(all);
             read_colours(self, patch);
         }
@@ -76,7 +78,11 @@ static void collect(void *context, uint32_t begin, uint32_t end, uint32_t worker
     const pl_network *network = self->light->network;
     for (const pl_placed *each = network->order + begin; each < network->order + end; each++) {
         rgba linked = pl_network_collect(network, each->item, self->light->radiance[self->pass - 1]);
-        self->irradiance[each->item] = rgba_add(self->terms[each->item].direct, linked);
+        const patch_terms *terms = &self->terms[each->item];
+        self->light->linked[self->pass - 1][each->item] = linked;
+        self->irradiance[each->item] = rgba_add(terms->direct, linked);
+        self->light->lamps[each->item].is_uneven =
+            terms->unevenness > 0.3f * rgba_brightness(self->irradiance[each->item]);
     }
 }
 
@@ -89,6 +95,7 @@ static void reflect(void *context, uint32_t begin, uint32_t end, uint32_t worker
         rgba radiance = rgba_mul(self->terms[p].albedo, self->irradiance[p]);
         if (twin != PL_NONE)
             radiance = rgba_add(radiance, rgba_mul(self->terms[p].translucency, self->irradiance[twin]));
+        radiance.a = rgba_brightness(radiance);
         self->light->radiance[self->pass][PL_FIRST_PATCH + p] = radiance;
     }
 }
@@ -131,6 +138,8 @@ bool pl_patch_light_solve(pl_job *job, const pl_scene *scene, const pl_network *
     light->lamps = PL_NEW(job, &light->arena, pl_patch_lamps, count);
     for (uint32_t n = 0; n <= bounces; n++) {
         light->radiance[n] = PL_NEW(job, &light->arena, rgba, (size_t)PL_FIRST_PATCH + count);
+        if (n < bounces)
+            light->linked[n] = PL_NEW(job, &light->arena, rgba, count);
         if (light->radiance[n])
             memcpy(light->radiance[n], sources->sky->radiance, sizeof sources->sky->radiance);
     }

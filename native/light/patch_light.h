@@ -11,6 +11,7 @@ enum { PL_MOST_BOUNCES = 32 };
 typedef struct pl_patch_lamps {
     vec3 others;       /* irradiance / pi */
     uint32_t key_lamp; /* or PL_NONE */
+    bool is_uneven;    /* the key lamp's light varies over the patch by much of all its light */
 } pl_patch_lamps;
 
 typedef struct pl_patch_light {
@@ -18,8 +19,11 @@ typedef struct pl_patch_light {
     const pl_network *network;
     const pl_sources *sources;
     uint32_t bounces;
-    /* [n]: the radiance of each of the network's sources, over paths of at most n reflections. */
+    /* [n]: the radiance of each of the network's sources, over paths of at most n reflections.
+     * A patch has its brightness in alpha. */
     rgba *radiance[PL_MOST_BOUNCES + 1];
+    /* [n]: each patch's irradiance / pi from those. */
+    rgba *linked[PL_MOST_BOUNCES];
     pl_patch_lamps *lamps;
     float usual_brightness; /* the median over lit patches */
     uint64_t rays;

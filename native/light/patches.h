@@ -47,25 +47,22 @@ typedef struct pl_candidates {
     float widths; /* the ray's length, in widths of the patch */
 } pl_candidates;
 
-PL_INLINE pl_candidates pl_patches_at(const pl_patches *patches, uint32_t triangle, vec3 position,
+PL_INLINE pl_candidates pl_patches_at(const pl_patches *patches, uint32_t kind, uint64_t key,
                                       bool against_winding, float distance)
 {
-    uint32_t kind = patches->table.kinds[triangle];
-    float cells_per_unit = pl_cells_per_unit(&patches->table, kind);
-    vec3 at = pl_in_grid(position, cells_per_unit);
-    pl_cell cell = {(int32_t)floorf(pl_clamp(at.x, -2e9f, 2e9f)),
-                    (int32_t)floorf(pl_clamp(at.y, -2e9f, 2e9f)),
-                    (int32_t)floorf(pl_clamp(at.z, -2e9f, 2e9f))};
-    const pl_sheet_slot *slot = pl_sheet_slot_of(&patches->table, pl_sheet_key(cell, kind));
+    const pl_sheet_slot *slot = pl_sheet_slot_of(&patches->table, key);
     bool on_back = against_winding != (bool)(kind & PL_KIND_MIRRORED);
     return (pl_candidates){slot->first + (on_back ? slot->patches[0] : 0), slot->patches[on_back],
-                           slot->is_undivided[on_back], on_back, distance * cells_per_unit};
+                           slot->is_undivided[on_back], on_back,
+                           distance * pl_cells_per_unit(&patches->table, kind)};
 }
 
 PL_INLINE pl_candidates pl_patches_at_hit(const pl_patches *patches, const pl_ray *ray)
 {
-    return pl_patches_at(patches, ray->triangle, v3_step(ray->origin, ray->direction, ray->distance),
-                         v3_dot(ray->winding, ray->direction) > 0, ray->distance);
+    uint32_t kind = patches->table.kinds[ray->triangle];
+    uint64_t key =
+        pl_sheet_key_at(&patches->table, kind, v3_step(ray->origin, ray->direction, ray->distance));
+    return pl_patches_at(patches, kind, key, v3_dot(ray->winding, ray->direction) > 0, ray->distance);
 }
 
 /* The side of the surface that the ray hit, a little way back along the ray: a hit right beside a

@@ -1,22 +1,56 @@
-/* The radiance along a ray that no patch can answer for: it hit too close by, where a patch would show
- * as a block, or on a point that belongs to none. It goes on as an ordinary path until one can. */
+/* The radiance along a ray that has hit a surface. Most read a patch. A ray goes on as an ordinary path
+ * where it hit so close by that a patch would show as a block, or on a point that belongs to none. */
 #pragma once
 
 #include "light/patch_light.h"
 
 typedef struct pl_path_def {
-    float near_widths;  /* a hit is close within so many widths of its patch... */
+    float near_widths;  /* within so many widths of its patch, a hit goes on as a path... */
     uint32_t near_hits; /* ...for so many hits of a path */
+    float sharp_widths; /* within so many, a patch's key lamp is sampled at the hit itself */
 } pl_path_def;
 
-/* A lone candidate that is no brighter than `trusted` is taken without a ray to its anchor. Whatever
- * it might leak is small beside light that the receiver is known to get; a dark room trusts nothing. */
-PL_INLINE bool pl_is_settled(pl_candidates candidates, const rgba *radiance, float trusted)
+/* `ray` has been traced, and is used up. `level` is the brightness that its receiver is known to get. */
+rgba pl_path_radiance(pl_tracer *tracer, const pl_patch_light *light, const pl_path_def *def, pl_ray *ray,
+                      float level, uint32_t seed);
+
+/* What the candidates probably send: the brightest, since the others are mostly buried. A ray to an
+ * anchor costs as much as a whole sample, so the guess is checked only by chance, and a correction
+ * counts for 1 / chance: no bias. The chance is the doubt over the receiver's own level, and so a dark
+ * room checks every guess that could bring it light. */
+typedef struct pl_guess {
+    rgba radiance;
+    float chance;
+} pl_guess;
+
+PL_INLINE pl_guess pl_guess_radiance(pl_candidates candidates, const rgba *radiance, float level)
 {
-    return candidates.is_certain ||
-           (candidates.count == 1 && rgba_brightness(radiance[PL_FIRST_PATCH + candidates.first]) <= trusted);
+    const rgba *first = radiance + PL_FIRST_PATCH + candidates.first;
+    if (candidates.is_certain || !candidates.count)
+        return (pl_guess){candidates.count ? *first : rgba_grey(0), candidates.count ? 0 : 1};
+    const rgba *brightest = first;
+    for (uint32_t i = 1; i < candidates.count; i++)
+        brightest = first[i].a > brightest->a ? first + i : brightest;
+    float variance = 0.02f * pl_square(brightest->a);
+    for (uint32_t i = 0; i < candidates.count; i++)
+        variance += first[i].a / (brightest->a + 1e-30f) * pl_square(brightest->a - first[i].a);
+    return (pl_guess){*brightest, pl_min(0.7f * sqrtf(variance) / (level + 1e-30f), 1)};
 }
 
-/* `ray` has been traced, and is used up. */
-rgba pl_path_radiance(pl_tracer *tracer, const pl_patch_light *light, const pl_path_def *def, pl_ray *ray,
-                      float trusted, uint32_t seed);
+/* Whether the candidates' mean light is good enough from this distance. */
+PL_INLINE bool pl_patch_will_do(const pl_patch_light *light, const pl_path_def *def, pl_candidates candidates,
+                                uint32_t depth)
+{
+    if (candidates.widths >= def->sharp_widths)
+        return true;
+    bool is_even = depth >= def->near_hits || candidates.widths >= def->near_widths;
+    for (uint32_t i = 0; i < candidates.count; i++)
+        is_even = is_even && !light->lamps[candidates.first + i].is_uneven;
+    return is_even;
+}
+
+/* The one chance by which a hit's guess is checked. */
+PL_INLINE bool pl_is_checked(pl_guess guess, uint32_t seed)
+{
+    return pl_unit_float(seed) < guess.chance;
+}

@@ -62,6 +62,15 @@ PL_INLINE uint64_t pl_sheet_key(pl_cell cell, uint32_t kind)
     return key | 1;
 }
 
+PL_INLINE uint64_t pl_sheet_key_at(const pl_sheet_table *table, uint32_t kind, vec3 position)
+{
+    vec3 at = pl_in_grid(position, pl_cells_per_unit(table, kind));
+    pl_cell cell = {(int32_t)floorf(pl_clamp(at.x, -2e9f, 2e9f)),
+                    (int32_t)floorf(pl_clamp(at.y, -2e9f, 2e9f)),
+                    (int32_t)floorf(pl_clamp(at.z, -2e9f, 2e9f))};
+    return pl_sheet_key(cell, kind);
+}
+
 /* The key's slot, or the empty one where it would go. */
 PL_INLINE pl_sheet_slot *pl_sheet_slot_of(const pl_sheet_table *table, uint64_t key)
 {

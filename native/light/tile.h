@@ -21,6 +21,7 @@ typedef struct pl_tile {
     uint32_t count;      /* receivers; the last one is repeated to fill its packet */
     uint32_t spot_count; /* of each receiver: a power of two, 2 or more */
     uint32_t seed;
+    float coverage; /* how much of its receivers, 0 to 1, there is surface for */
 } pl_tile;
 
 PL_INLINE uint32_t pl_packets_of(const pl_tile *tile)

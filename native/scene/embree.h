@@ -18,7 +18,6 @@ enum {
     PL_RTC_UINT3 = 0x5003,
     PL_RTC_FLOAT3 = 0x9003,
     PL_RTC_ROBUST = 1 << 2,
-    PL_RTC_COHERENT = 1 << 16,
     PL_RTC_TRIANGLE_FEATURE = 1 << 1,
     /* Builds differ in how many instance ids they write after a hit. This is room for any. */
     PL_RTC_INSTANCE_IDS = 16,

@@ -19,7 +19,8 @@ static void attach(pl_job *job, pl_scene *scene, uint32_t mask, uint32_t count)
                                        3 * sizeof(uint32_t), count);
     embree->rtcSetGeometryMask(geometry, mask);
     embree->rtcCommitGeometry(geometry);
-    embree->rtcAttachGeometryByID(scene->hierarchy, geometry, mask);
+    embree->rtcAttachGeometryByID(scene->watertight, geometry, mask);
+    embree->rtcAttachGeometryByID(scene->fast, geometry, mask);
     embree->rtcReleaseGeometry(geometry);
     scene->masks |= mask;
 }
@@ -51,7 +52,8 @@ bool pl_hierarchy_build(pl_job *job, pl_scene *scene, const char *embree_path)
     if (!embree->rtcGetDeviceProperty(scene->device, PL_RTC_HAS_RAY_MASKS) ||
         embree->rtcGetDeviceProperty(scene->device, PL_RTC_CULLS_BACK_FACES))
         return pl_fail(job, PL_NO_EMBREE, "this Embree was built without ray masks, or culls back faces");
-    scene->hierarchy = embree->rtcNewScene(scene->device);
+    scene->watertight = embree->rtcNewScene(scene->device);
+    scene->fast = embree->rtcNewScene(scene->device);
     if (!check_device(job, scene))
         return false;
 
@@ -61,21 +63,24 @@ bool pl_hierarchy_build(pl_job *job, pl_scene *scene, const char *embree_path)
     for (uint32_t mask = 1; mask < MASKS; mask++)
         if (ends[mask])
             attach(job, scene, mask, ends[mask]);
-    /* Robust: no ray slips between two triangles and carries the sun into a sealed room. */
-    embree->rtcSetSceneFlags(scene->hierarchy, PL_RTC_ROBUST);
-    embree->rtcSetSceneProgressMonitorFunction(scene->hierarchy, go_on, job);
-    embree->rtcCommitScene(scene->hierarchy);
+    embree->rtcSetSceneFlags(scene->watertight, PL_RTC_ROBUST);
+    void *both[] = {scene->watertight, scene->fast};
+    for (uint32_t i = 0; i < 2; i++) {
+        embree->rtcSetSceneProgressMonitorFunction(both[i], go_on, job);
+        embree->rtcCommitScene(both[i]);
+    }
     return check_device(job, scene);
 }
 
 void pl_hierarchy_release(pl_scene *scene)
 {
-    if (scene->hierarchy)
-        scene->embree.rtcReleaseScene(scene->hierarchy);
+    if (scene->watertight)
+        scene->embree.rtcReleaseScene(scene->watertight);
+    if (scene->fast)
+        scene->embree.rtcReleaseScene(scene->fast);
     if (scene->device)
         scene->embree.rtcReleaseDevice(scene->device);
-    scene->hierarchy = NULL;
-    scene->device = NULL;
+    scene->watertight = scene->fast = scene->device = NULL;
 }
 
 typedef struct search {
@@ -97,5 +102,6 @@ void pl_triangles_near(const pl_scene *scene, pl_box box, pl_visit_triangle *vis
 {
     pl_rtc_sphere sphere = {.centre = pl_box_centre(box), .radius = 0.5f * v3_length(pl_box_size(box))};
     pl_rtc_instance_stack stack = {0};
-    scene->embree.rtcPointQuery(scene->hierarchy, &sphere, &stack, pass_on, &(search){visit, context, false});
+    scene->embree.rtcPointQuery(scene->watertight, &sphere, &stack, pass_on,
+                                &(search){visit, context, false});
 }

@@ -94,7 +94,11 @@ typedef struct pl_scene {
     uint32_t triangle_count, copy_count, texel_count;
     uint32_t masks; /* of all triangles together */
     pl_embree embree;
-    void *device, *hierarchy;
+    void *device;
+    /* Two hierarchies of the same triangles. No ray slips between two triangles of the watertight one,
+     * to carry the sun into a sealed room. Bounce rays take the other, which is a third faster: one in
+     * a million may slip, and weighs next to nothing. */
+    void *watertight, *fast;
 } pl_scene;
 
 /* Checks and copies the arrays. Once built, any thread may read the scene. Destroy it either way. */

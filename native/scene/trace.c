@@ -33,6 +33,11 @@ bool pl_view_holds(const pl_scene *scene, pl_view view, uint32_t triangle)
     return scene->views[copy->view].lod_level == (copy->lod_group == view.lod_group ? view.lod_level : 0);
 }
 
+static void *hierarchy_for(const pl_scene *scene, uint32_t mask)
+{
+    return mask & (PL_STOPS_SHADOW | PL_FILTERS_SHADOW) * EVERY_TIER ? scene->watertight : scene->fast;
+}
+
 static void query(pl_tracer *tracer, pl_ray *ray, uint32_t mask, float start, bool any_hit)
 {
     const pl_scene *scene = tracer->scene;
@@ -44,7 +49,8 @@ static void query(pl_tracer *tracer, pl_ray *ray, uint32_t mask, float start, bo
     ray->triangle = ray->geometry = PL_NONE;
     if (!(mask & scene->masks))
         return;
-    (any_hit ? scene->embree.rtcOccluded1 : scene->embree.rtcIntersect1)(scene->hierarchy, ray, &arguments);
+    (any_hit ? scene->embree.rtcOccluded1 : scene->embree.rtcIntersect1)(hierarchy_for(scene, mask), ray,
+                                                                         &arguments);
     tracer->rays++;
 }
 
@@ -64,9 +70,9 @@ PL_KERNEL void query_packet(pl_tracer *tracer, pl_packet *packet, uint32_t mask,
     }
     if (!count || !(mask & scene->masks))
         return;
-    pl_rtc_arguments arguments = {.flags = 0 ? PL_RTC_COHERENT : 0, .features = PL_RTC_TRIANGLE_FEATURE};
-    (any_hit ? scene->embree.rtcOccluded8 : scene->embree.rtcIntersect8)(active, scene->hierarchy, packet,
-                                                                         &arguments);
+    pl_rtc_arguments arguments = {.features = PL_RTC_TRIANGLE_FEATURE};
+    (any_hit ? scene->embree.rtcOccluded8 : scene->embree.rtcIntersect8)(active, hierarchy_for(scene, mask),
+                                                                         packet, &arguments);
     tracer->rays += (uint32_t)count;
 }
 
