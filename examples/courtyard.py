@@ -79,7 +79,7 @@ def build_arcade(p):
     ]
     kit("Column", column, [(k * BAY, 5, 0, 0) for k in range(-2, 3)])
 
-    reach, around = np.meshgrid(np.linspace(1, 0.02, 16), np.linspace(0, 2 * pi, 81), indexing="ij")
+    reach, around = np.meshgrid(np.linspace(1, 0.001, 16), np.linspace(0, 2 * pi, 81), indexing="ij")
     petals = np.abs(np.cos(5 * around)) * np.sin(pi * np.clip((reach - 0.2) / 0.6, 0, 1))
     rim, boss = np.exp(-(((reach - 0.9) / 0.06) ** 2)), np.exp(-((reach / 0.17) ** 2))
     depth = 0.05 * petals + 0.06 * rim + 0.09 * boss

@@ -32,7 +32,7 @@ bl_info = {
 # `prelight.export` is the function. The first import of the folder of that name would replace it,
 # so that import is got out of the way here.
 importlib.import_module(".export", __name__)
-del globals()["export"]
+globals().pop("export", None)
 
 
 def __getattr__(name: str) -> Any:

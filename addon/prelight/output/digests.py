@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ..core.snapshot import Channel, Lamp, Material, Mesh, Snapshot, digest
 
@@ -58,7 +58,7 @@ def _quadrant_sums(texture: NDArray[Any]) -> NDArray[np.float64]:
     return sums
 
 
-def _of_numbers(values: ArrayLike) -> str:
+def _of_numbers(values: Any) -> str:
     fractions, exponents = np.frexp(values)
     return digest(np.ldexp(np.round(fractions * 2**SIGNIFICANT_BITS), exponents))
 
