@@ -105,6 +105,25 @@ def test_materials_and_their_textures_come_along(floor, tmp_path):
     assert read_pixels(tmp_path / "t.png")[row, column, :3].tolist() == [1, 0, 0]
 
 
+def test_a_diffuse_shader_keeps_its_colour_and_its_cut_out(floor, tmp_path):
+    def leaf(tree):
+        texture = scenes.node(tree, "TexImage", image=scenes.image(np.full((2, 2, 4), 0.5)))
+        shaders = {
+            1: scenes.node(tree, "BsdfTransparent"),
+            2: scenes.node(tree, "BsdfDiffuse", {"Color": texture}),
+        }
+        return scenes.node(tree, "MixShader", {0: texture.outputs["Alpha"], **shaders})
+
+    floor.data.materials[0] = scenes.diffuse((0.5, 0.25, 0))
+    scenes.plane("Leaf", location=(3, 0, 0), material=scenes.material(leaf, "Leaf"))
+    bake()
+    exported = export(tmp_path)
+    (plain,), (card,) = map(exported.surfaces_of, ("Floor", "Leaf"))
+    assert plain.material["pbrMetallicRoughness"]["baseColorFactor"] == [0.5, 0.25, 0, 1]
+    assert (card.material["name"], card.material["alphaMode"]) == ("Leaf", "BLEND")
+    assert "baseColorTexture" in card.material["pbrMetallicRoughness"]
+
+
 def test_a_texture_gets_the_uv_layer_that_it_names(floor, tmp_path):
     def colour(tree):
         uvs = scenes.node(tree, "UVMap", uv_map="Detail")

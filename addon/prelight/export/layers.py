@@ -9,6 +9,8 @@ from ..core.errors import Problem
 from ..core.snapshot import Floats, Mesh
 from ..sync.meshes import column, texture_uvs
 
+COLOUR_INPUTS = {"BSDF_PRINCIPLED": "Base Color", "BSDF_DIFFUSE": "Color"}
+
 
 @dataclass(frozen=True)
 class Reads:
@@ -59,8 +61,8 @@ def _reads(material: bpy.types.Material) -> Reads:
     feeding = [
         link.from_node
         for node in nodes
-        if node.type == "BSDF_PRINCIPLED"
-        for link in node.inputs["Base Color"].links
+        if node.type in COLOUR_INPUTS
+        for link in node.inputs[COLOUR_INPUTS[node.type]].links
     ]
     for node in feeding:  # grows as it goes
         if node.type in ("MIX", "MIX_RGB") and node.blend_type == "MULTIPLY":

@@ -43,6 +43,7 @@ def add_materials(glb: Glb, names: Iterable[str | None]) -> dict[str | None, int
         for primitive in document["meshes"][0]["primitives"]:
             slot = round(document["accessors"][primitive["attributes"]["POSITION"]]["min"][0])
             numbers[present[slot]] = primitive["material"]
+            document["materials"][primitive["material"]]["name"] = known[present[slot]].name
     if len(numbers) < len(wanted):
         numbers = dict.fromkeys(wanted, glb.add("materials", PLAIN)) | numbers
     return numbers
@@ -65,7 +66,7 @@ def _export_swatch(materials: list[bpy.types.Material], path: Path) -> None:
         mesh = scratch.own(triangle_mesh("Swatch", positions.reshape(-1, 3), triangles, uvs))
         collection = scratch.own(bpy.data.collections.new("Swatch"))
         for material in materials:
-            mesh.materials.append(material)
+            mesh.materials.append(_translatable(material, scratch))
         mesh.polygons.foreach_set("material_index", np.arange(count, dtype=np.int32))
         collection.objects.link(scratch.object(mesh))
         bpy.context.scene.collection.children.link(collection)
@@ -81,3 +82,28 @@ def _export_swatch(materials: list[bpy.types.Material], path: Path) -> None:
                 export_current_frame=True,
                 export_animations=False,
             )
+
+
+def _translatable(material: bpy.types.Material, scratch: Scratch) -> bpy.types.Material:
+    """The exporter knows only the Principled BSDF, so a lone Diffuse BSDF becomes one, in a copy."""
+    kinds = [node.type for node in material.node_tree.nodes] if material.node_tree else []
+    if kinds.count("BSDF_DIFFUSE") != 1 or "BSDF_PRINCIPLED" in kinds:
+        return material
+    stand_in = scratch.own(material.copy())
+    tree = stand_in.node_tree
+    replaced = next(node for node in tree.nodes if node.type == "BSDF_DIFFUSE")
+    principled = tree.nodes.new("ShaderNodeBsdfPrincipled")
+    principled.inputs["Roughness"].default_value = 1
+    taken = {"Base Color": replaced.inputs["Color"], "Normal": replaced.inputs["Normal"]}
+    for link in replaced.outputs[0].links:
+        mix = link.to_node
+        behind = [each.from_node.type for each in mix.inputs[1].links] if mix.type == "MIX_SHADER" else []
+        if behind == ["BSDF_TRANSPARENT"]:
+            replaced, taken["Alpha"] = mix, mix.inputs[0]
+    for name, socket in taken.items():
+        principled.inputs[name].default_value = socket.default_value
+        for link in socket.links:
+            tree.links.new(link.from_socket, principled.inputs[name])
+    for socket in [link.to_socket for link in replaced.outputs[0].links]:
+        tree.links.new(principled.outputs[0], socket)
+    return stand_in
