@@ -21,7 +21,7 @@ SIZE = 16
 CLIP_FROM_WORLD = Matrix.Diagonal((0.5, 0.5, -0.1, 1))
 
 
-def draw(scene, is_selected, **look):
+def draw(scene, is_selected, depth=1, **look):
     """Linear display colours, rows bottom-up."""
     gpu.init()
     scene.view_settings.view_transform = "Standard"
@@ -32,7 +32,7 @@ def draw(scene, is_selected, **look):
     with target.bind():
         frame = gpu.state.active_framebuffer_get()
         gpu.state.depth_mask_set(True)
-        frame.clear(color=(0, 0, 0, 0), depth=1)
+        frame.clear(color=(0, 0, 0, 0), depth=depth)
         renderer.draw(Look(CLIP_FROM_WORLD, **look), is_selected)
         return np.array(frame.read_color(0, 0, SIZE, SIZE, 4, 0, "FLOAT").to_list())[..., :3]
 
@@ -64,3 +64,11 @@ def test_the_selection_is_outlined(scene):
     bake()
     row = draw(scene, {"Floor": True}, outline=(1, 0, 0))[8, :, 1]
     assert row[4:12] == pytest.approx([0, 0, 0.5, 0.5, 0.5, 0.5, 0, 0], abs=0.02)
+
+
+def test_what_blender_drew_in_front_stays_unless_it_is_the_same_object_less_subdivided(scene):
+    scenes.sky(0.5)
+    scenes.plane("Floor", material=scenes.diffuse(1))
+    bake()
+    assert not draw(scene, {"Floor": False}, depth=0.49, lead=0.03).any()
+    assert draw(scene, {"Floor": False}, depth=0.49, lead=0.03, reshaped={"Floor"})[8, 8, 0] > 0.4

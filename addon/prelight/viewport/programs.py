@@ -30,6 +30,7 @@ def display_program() -> gpu.types.GPUShader:
     info.define("HIGHEST_STOP", f"({HIGHEST_STOP:.1f})")
     info.push_constant("VEC3", "outline")
     info.push_constant("FLOAT", "exposure")
+    info.push_constant("FLOAT", "lead")
     info.sampler(0, "FLOAT_2D", "frame")
     info.sampler(1, "FLOAT_3D", "view_transform")
     info.depth_write("ANY")

@@ -24,6 +24,10 @@ class Look:
     light_only: bool = False
     exposure: float = 0.0
     outline: tuple[float, float, float] = BLACK  # of the selection, linear
+    # Sources that Blender draws in another shape than was baked, and how far in front of it, in clip depth,
+    # the bake must lie to cover it.
+    reshaped: frozenset[str] = frozenset()
+    lead: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -154,6 +158,7 @@ class Renderer:
         program.uniform_float("outline", look.outline)
         for draw, clip_from_object in draws:
             program.uniform_float("clip_from_object", clip_from_object)
+            program.uniform_float("lead", look.lead * (draw.source in look.reshaped))
             draw.batch.draw(program)
 
 

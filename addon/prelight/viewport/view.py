@@ -15,6 +15,9 @@ from ..output.report import Report
 from .renderer import Look, Renderer
 from .view_transform import view_transform_table
 
+# The share of its distance by which a subdivided surface is drawn nearer than it is.
+LEAD = 0.02
+
 
 @dataclass
 class View:
@@ -25,6 +28,7 @@ class View:
     baked: api.Baked
     table: Floats
     sources: dict[int, tuple[str, Matrix]]  # by session_uid: each object's name and place when the view began
+    reshaped: frozenset[str]
     light_only: bool
     edited: set[int] = field(default_factory=set)
 
@@ -58,7 +62,8 @@ def show(context: bpy.types.Context, light_only: bool) -> View:
     # Pending updates, such as a bake's own new UV layers, must not count as the artist's edits.
     context.view_layer.update()
     sources = {o.session_uid: (o.name_full, o.matrix_world.copy()) for o in scene.objects}
-    _view = View(scene.session_uid, record.read_report(scene), baked, table, sources, light_only)
+    reshaped = frozenset(o.name_full for o in scene.objects if _is_reshaped(o))
+    _view = View(scene.session_uid, record.read_report(scene), baked, table, sources, reshaped, light_only)
     _draw_handler = bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW")
     return _view
 
@@ -84,10 +89,18 @@ def _draw() -> None:
         if o.mode == "OBJECT" and view.is_unchanged(o)
     }
     outline = Color(context.preferences.themes[0].view_3d.object_active).from_srgb_to_scene_linear()
-    exposure = context.scene.view_settings.exposure
-    view.renderer.draw(
-        Look(context.region_data.perspective_matrix, view.light_only, exposure, outline), is_selected
-    )
+    exposure, eye = context.scene.view_settings.exposure, context.region_data
+    depth_row = eye.window_matrix[2]
+    lead = LEAD * abs(depth_row[3] if eye.is_perspective else depth_row[2] * eye.view_distance)
+    look = Look(eye.perspective_matrix, view.light_only, exposure, outline, view.reshaped, lead)
+    view.renderer.draw(look, is_selected)
+
+
+def _is_reshaped(source: bpy.types.Object) -> bool:
+    """By default, the viewport subdivides less than the render."""
+    members = source.instance_collection.all_objects if source.instance_collection else [source]
+    subdividing = (m for member in members for m in member.modifiers if m.type in ("SUBSURF", "MULTIRES"))
+    return any(modifier.levels != modifier.render_levels for modifier in subdividing)
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
