@@ -43,25 +43,16 @@ static const struct {
     const char *name;
     size_t offset;
 } functions[] = {
-    FUNCTION(rtcNewDevice),
-    FUNCTION(rtcReleaseDevice),
-    FUNCTION(rtcGetDeviceError),
-    FUNCTION(rtcGetDeviceProperty),
-    FUNCTION(rtcNewScene),
-    FUNCTION(rtcReleaseScene),
-    FUNCTION(rtcSetSceneFlags),
-    FUNCTION(rtcCommitScene),
-    FUNCTION(rtcNewGeometry),
-    FUNCTION(rtcReleaseGeometry),
-    FUNCTION(rtcSetSharedGeometryBuffer),
-    FUNCTION(rtcSetGeometryMask),
-    FUNCTION(rtcCommitGeometry),
-    FUNCTION(rtcAttachGeometryByID),
-    FUNCTION(rtcIntersect1),
-    FUNCTION(rtcOccluded1),
-    FUNCTION(rtcIntersect8),
-    FUNCTION(rtcOccluded8),
-    FUNCTION(rtcPointQuery),
+    FUNCTION(rtcNewDevice),          FUNCTION(rtcReleaseDevice),
+    FUNCTION(rtcGetDeviceError),     FUNCTION(rtcGetDeviceProperty),
+    FUNCTION(rtcNewScene),           FUNCTION(rtcReleaseScene),
+    FUNCTION(rtcSetSceneFlags),      FUNCTION(rtcSetSceneProgressMonitorFunction),
+    FUNCTION(rtcCommitScene),        FUNCTION(rtcNewGeometry),
+    FUNCTION(rtcReleaseGeometry),    FUNCTION(rtcSetSharedGeometryBuffer),
+    FUNCTION(rtcSetGeometryMask),    FUNCTION(rtcCommitGeometry),
+    FUNCTION(rtcAttachGeometryByID), FUNCTION(rtcIntersect1),
+    FUNCTION(rtcOccluded1),          FUNCTION(rtcIntersect8),
+    FUNCTION(rtcOccluded8),          FUNCTION(rtcPointQuery),
 };
 
 bool pl_embree_bind(pl_job *job, const char *path, pl_embree *embree)
