@@ -187,7 +187,7 @@ static void keep_to_open_side(const linking *self, pl_tracer *tracer, const uint
         if (!texel->is_by_wall)
             continue;
         pl_place places[PL_TEXEL_PLACES];
-        uint32_t found = pl_texel_places(self->texels, texel, self->places, places);
+        uint32_t found = pl_texel_places(self->texels, texel, self->places, 0, places);
         uint32_t beyond = PL_NONE;
         texel->open = (uint16_t)places_in_sight(tracer, texel, places, found, &beyond);
         if (beyond == PL_NONE)

@@ -225,9 +225,17 @@ bool pl_texels_find(pl_job *job, pl_arena *arena, uint32_t tile_size, pl_texels 
     return pl_running(job);
 }
 
-uint32_t pl_texel_places(const pl_texels *texels, const pl_texel *texel, uint32_t count, pl_place *places)
+uint32_t pl_texel_places(const pl_texels *texels, const pl_texel *texel, uint32_t count, uint32_t pattern,
+                         pl_place *places)
 {
     vec2 centre = centre_of(texels, texel->pixel);
+    vec2 offsets[PL_TEXEL_PLACES];
+    vec2 shift = pl_even2(0, pattern);
+    for (uint32_t i = 0; i < count; i += 2) {
+        vec2 at = v2_add(v2_scale(OFFSETS[i / 2], 1 / 32.0f), (vec2){0.5f, 0.5f});
+        offsets[i] = (vec2){pl_wrap(at.x + shift.x) - 0.5f, pl_wrap(at.y + shift.y) - 0.5f};
+        offsets[i + 1] = v2_scale(offsets[i], -1);
+    }
     uint32_t all = (1u << count) - 1;
     uint32_t found = 0;
     const uint32_t *triangles = texels->triangles + texel->triangles.first;
@@ -235,9 +243,8 @@ uint32_t pl_texel_places(const pl_texels *texels, const pl_texel *texel, uint32_
         unmapping map = unmapping_of(texels->atlas.uvs[*t]);
         vec2 middle = weights_at(&map, centre);
         for (uint32_t i = 0; i < count; i++) {
-            vec2 offset = v2_scale(OFFSETS[i / 2], i % 2 ? -1 / 32.0f : 1 / 32.0f);
             vec2 weights =
-                v2_add(middle, v2_add(v2_scale(map.per_x, offset.x), v2_scale(map.per_y, offset.y)));
+                v2_add(middle, v2_add(v2_scale(map.per_x, offsets[i].x), v2_scale(map.per_y, offsets[i].y)));
             if (!is_inside(weights) || found >> i & 1)
                 continue;
             /* UVs with too small a margin put another chart in the same texel. */

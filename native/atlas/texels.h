@@ -41,8 +41,10 @@ typedef struct pl_texels {
 bool pl_texels_find(pl_job *job, pl_arena *arena, uint32_t tile_size, pl_texels *texels);
 
 /* Spreads `count` places over the texel. Each even one mirrors the next, and the first 2, 4 or 8 are
- * spread evenly too. Returns a bit for each place that lies on the texel's surface. */
-uint32_t pl_texel_places(const pl_texels *texels, const pl_texel *texel, uint32_t count, pl_place *places);
+ * spread evenly too. Each `pattern` has other places. Returns a bit for each place that lies on the texel's
+ * surface. */
+uint32_t pl_texel_places(const pl_texels *texels, const pl_texel *texel, uint32_t count, uint32_t pattern,
+                         pl_place *places);
 
 void pl_texel_move(const pl_scene *scene, pl_texel *texel, pl_place place);
 

@@ -6,6 +6,9 @@
 #include "image/seams.h"
 #include "image/walls.h"
 
+/* Tiles that follow each other share what they learn. */
+enum { TILES_IN_A_ROW = 8 };
+
 typedef struct workspace {
     pl_tile tile;
     pl_gather gather;
@@ -13,29 +16,33 @@ typedef struct workspace {
 } workspace;
 
 typedef struct baking {
+    pl_job *job;
     const pl_solver *solver;
     pl_arena arena;
     pl_texels texels;
     pl_texel_links *links;
     rgba *gathered, *direct; /* for each texel, as pl_denoise wants them */
     float *back_shares;
-    float *closeness;
     workspace *workspaces;
     atomic_uint_least64_t rays;
 } baking;
 
-static void set_spots(const baking *self, const pl_texel *texel, uint32_t receiver, pl_tile *tile)
+/* Returns the share of the texel that has open surface. */
+static float set_spots(const baking *self, const pl_texel *texel, uint32_t pattern, uint32_t receiver,
+                       pl_tile *tile)
 {
     const pl_scene *scene = &self->solver->scene;
     pl_place places[PL_TEXEL_PLACES];
-    uint32_t open = pl_texel_places(&self->texels, texel, tile->spot_count, places) & texel->open;
+    /* Beside a wall, only the first pattern's places are known to be open. */
+    uint32_t open =
+        pl_texel_places(&self->texels, texel, tile->spot_count, texel->is_by_wall ? 0 : pattern, places) &
+        texel->open;
     uint32_t count = 0;
     for (uint32_t i = 0; i < tile->spot_count; i++)
         if (open >> i & 1)
             places[count++] = places[i];
     if (!count)
         places[count++] = texel->place;
-    tile->coverage += (float)count / (float)(tile->spot_count * tile->count);
     uint32_t sides = pl_lit_sides(scene, texel->place.triangle);
     for (uint32_t s = 0, i = 0; s < tile->spot_count; s++, i = i + 1 < count ? i + 1 : 0) {
         pl_spot spot =
@@ -43,6 +50,21 @@ static void set_spots(const baking *self, const pl_texel *texel, uint32_t receiv
         spot.bulge = pl_min(spot.bulge, 0.5f * texel->headroom);
         pl_tile_set(tile, receiver, s, spot);
     }
+    return (float)count / (float)tile->spot_count;
+}
+
+static void fill_tile(const baking *self, pl_run run, pl_tracer *tracer, pl_tile *tile)
+{
+    const pl_placed *members = self->texels.order + run.first;
+    pl_place first = self->texels.texels[members->item].place;
+    tracer->view = *pl_view_of(tracer->scene, first.triangle);
+    tile->count = run.count;
+    tile->spot_count = self->solver->quality.texel_spots;
+    tile->seed = pl_place_seed(first);
+    tile->coverage = 0;
+    for (uint32_t r = 0; r < run.count; r++)
+        tile->coverage +=
+            set_spots(self, &self->texels.texels[members[r].item], 0, r, tile) / (float)run.count;
 }
 
 static rgba with_noise(rgba first, rgba second)
@@ -52,43 +74,59 @@ static rgba with_noise(rgba first, rgba second)
     return mean;
 }
 
-static void trace_tile(baking *self, pl_run run, pl_tracer *tracer, workspace *work)
+/* Sunlight may be a hundred times the shade's light, and then a sliver of a texel counts. So packets on
+ * an edge are lit again from other spots. `work->direct` holds the first pass. */
+static void average_direct_passes(const baking *self, pl_run run, pl_tracer *tracer, float ambient,
+                                  workspace *work)
 {
     const pl_solver *solver = self->solver;
     const pl_placed *members = self->texels.order + run.first;
-    pl_place first = self->texels.texels[members->item].place;
-    tracer->view = *pl_view_of(&solver->scene, first.triangle);
-    work->tile.count = run.count;
-    work->tile.spot_count = solver->quality.texel_spots;
-    work->tile.coverage = 0;
-    work->tile.seed = pl_place_seed(first);
-    for (uint32_t r = 0; r < run.count; r++)
-        set_spots(self, &self->texels.texels[members[r].item], r, &work->tile);
-
-    float ambient =
-        pl_gather_begin(&work->gather, tracer, &solver->patch_light, &solver->quality.gather, &work->tile);
-    for (uint32_t r = 0; r < run.count; r++)
-        self->back_shares[members[r].item] = pl_gather_back_share(&work->gather, r);
-    pl_light_directly(tracer, &solver->sources.baked, &solver->quality.direct, &work->tile, ambient,
-                      &work->direct);
-    pl_gather_finish(&work->gather, &work->direct);
-
-    for (uint32_t r = 0; r < run.count; r++) {
-        self->gathered[members[r].item] =
-            with_noise(pl_gather_half(&work->gather, 0, r), pl_gather_half(&work->gather, 1, r));
-        self->closeness[members[r].item] =
-            0.5f * (pl_gather_half(&work->gather, 0, r).a + pl_gather_half(&work->gather, 1, r).a);
-        self->direct[members[r].item] = with_noise(rgba_from(pl_direct_half(&work->direct, 0, r)),
-                                                   rgba_from(pl_direct_half(&work->direct, 1, r)));
+    uint32_t unsettled = work->direct.unsettled;
+    for (uint32_t pass = 0; pass <= (unsettled ? solver->quality.edge_passes : 0); pass++) {
+        uint32_t packets = pass ? unsettled : UINT32_MAX;
+        if (pass) {
+            for (uint32_t r = 0; r < run.count; r++)
+                if (packets >> (r / PL_LANES) & 1)
+                    set_spots(self, &self->texels.texels[members[r].item], pass, r, &work->tile);
+            work->tile.seed = pl_hash(work->tile.seed);
+            pl_light_directly(tracer, &solver->sources.baked, &solver->quality.direct, &work->tile, packets,
+                              ambient, &work->direct);
+        }
+        for (uint32_t r = 0; r < run.count; r++) {
+            rgba light = with_noise(rgba_from(pl_direct_half(&work->direct, 0, r)),
+                                    rgba_from(pl_direct_half(&work->direct, 1, r)));
+            rgba *mean = &self->direct[members[r].item];
+            if (packets >> (r / PL_LANES) & 1)
+                *mean = rgba_step(*mean, rgba_sub(light, *mean), 1 / (float)(pass + 1));
+        }
     }
+}
+
+static void trace_tile(baking *self, pl_run run, bool follows, pl_tracer *tracer, workspace *work)
+{
+    const pl_solver *solver = self->solver;
+    const pl_placed *members = self->texels.order + run.first;
+    pl_gather *gather = &work->gather;
+    fill_tile(self, run, tracer, &work->tile);
+    float ambient =
+        pl_gather_begin(gather, tracer, &solver->patch_light, &solver->quality.gather, &work->tile, follows);
+    for (uint32_t r = 0; r < run.count; r++)
+        self->back_shares[members[r].item] = pl_gather_back_share(gather, r);
+    pl_light_directly(tracer, &solver->sources.baked, &solver->quality.direct, &work->tile, UINT32_MAX,
+                      ambient, &work->direct);
+    pl_gather_finish(gather, &work->direct);
+    for (uint32_t r = 0; r < run.count; r++)
+        self->gathered[members[r].item] =
+            with_noise(pl_gather_half(gather, 0, r), pl_gather_half(gather, 1, r));
+    average_direct_passes(self, run, tracer, ambient, work);
 }
 
 static void trace_tiles(void *context, uint32_t begin, uint32_t end, uint32_t worker)
 {
     baking *self = context;
     pl_tracer tracer = {.scene = &self->solver->scene};
-    for (uint32_t t = begin; t < end; t++)
-        trace_tile(self, self->texels.tiles.runs[t], &tracer, &self->workspaces[worker]);
+    for (uint32_t t = begin; t < end && pl_running(self->job); t++)
+        trace_tile(self, self->texels.tiles.runs[t], t > begin, &tracer, &self->workspaces[worker]);
     atomic_fetch_add(&self->rays, tracer.rays);
 }
 
@@ -105,21 +143,21 @@ static bool trace(pl_job *job, baking *self)
     self->gathered = PL_NEW(job, &self->arena, rgba, self->texels.count);
     self->direct = PL_NEW(job, &self->arena, rgba, self->texels.count);
     self->back_shares = PL_NEW(job, &self->arena, float, self->texels.count);
-    self->closeness = PL_NEW(job, &self->arena, float, self->texels.count);
     self->workspaces = PL_NEW(job, &self->arena, workspace, job->threads);
     pl_job_span(job, 0.97f);
-    return pl_parallel_for(job, self->texels.tiles.count, 1, trace_tiles, self);
+    return pl_parallel_for(job, self->texels.tiles.count, TILES_IN_A_ROW, trace_tiles, self);
 }
 
 /* Filters the two kinds of light apart, so that sharp shadows and smooth bounces each get their due.
  * Leaves the sum in `gathered`. */
 static bool denoise(pl_job *job, baking *self)
 {
-    uint32_t count = self->texels.count;
-    if (!pl_denoise(job, self->links, count, (uint32_t)5, self->gathered) ||
-        !pl_denoise(job, self->links, count, (uint32_t)3, self->direct))
+    pl_denoise_def smooth = {.levels = 4, .tolerance = 12};
+    pl_denoise_def sharp = {.levels = 2, .tolerance = 4, .is_sharp = true};
+    if (!pl_denoise(job, &self->texels, self->links, smooth, self->gathered) ||
+        !pl_denoise(job, &self->texels, self->links, sharp, self->direct))
         return false;
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < self->texels.count; i++)
         self->gathered[i] = rgba_clamp(rgba_add(self->gathered[i], self->direct[i]), 0, PL_BRIGHTEST);
     return true;
 }
@@ -146,6 +184,7 @@ bool pl_bake_page(pl_job *job, const pl_solver *solver, pl_atlas atlas, const pl
     if (!solver->is_lit)
         return pl_fail(job, PL_BAD_INPUT, "a page needs the light on the patches");
     baking self = {
+        .job = job,
         .solver = solver,
         .texels = {&solver->scene, atlas, page, .width = pages[page].width, .height = pages[page].height}};
     double clock = pl_clock();

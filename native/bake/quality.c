@@ -19,8 +19,8 @@ pl_quality pl_quality_of(uint32_t level)
             .patch_direct =
                 {.groups = 32, .samples = 32, .most_samples = 8, .most_refined = 8, .tolerance = INFINITY},
             .texel_spots = 16,
-            .direct =
-                {.groups = 48, .samples = 64, .most_samples = 4, .most_refined = 16, .tolerance = 0.02f},
+            .direct = {.groups = 48, .samples = 64, .most_samples = 8, .most_refined = 8, .tolerance = 0.02f},
+            .edge_passes = 5,
             .gather = {.pilot_rays = 4, .rays = 32, .most_rays = 128, .path = {0.15f, 1, 1}},
             .seam_sweeps = 16,
         },
@@ -31,7 +31,8 @@ pl_quality pl_quality_of(uint32_t level)
                 {.groups = 64, .samples = 256, .most_samples = 8, .most_refined = 8, .tolerance = INFINITY},
             .texel_spots = 16,
             .direct =
-                {.groups = 96, .samples = 512, .most_samples = 8, .most_refined = 64, .tolerance = 0.005f},
+                {.groups = 96, .samples = 512, .most_samples = 8, .most_refined = 16, .tolerance = 0.005f},
+            .edge_passes = 15,
             .gather = {.pilot_rays = 16, .rays = 320, .most_rays = 1280, .path = {0.5f, 1, 2}},
             .seam_sweeps = 32,
         },

@@ -9,6 +9,7 @@ typedef struct pl_quality {
     pl_direct_effort patch_direct;
     uint32_t texel_spots;
     pl_direct_effort direct;
+    uint32_t edge_passes; /* more passes of direct light, from other spots, on the edges of shadows */
     pl_gather_effort gather;
     uint32_t seam_sweeps;
 } pl_quality;

@@ -4,124 +4,135 @@
 
 enum { GRAIN = 8192 };
 
+/* The share of its difference that a neighbour can pass on in the first step. Later steps average
+ * texels that are already alike, so they pass less, and stop sooner. */
+#define FIRST_FLOW 0.3f
+#define FADING ((float)0.8f)
+
+/* Halves the flow between normals 12 degrees apart. */
+#define BEND_COST 20.0f
+
 typedef struct filtering {
-    pl_texel_links *links, *longer_links;
-    rgba *smooth[3]; /* at this level; then smoothed along x; then along y too */
-    rgba *energy[2]; /* of the x detail, of its noise, of the y detail, of its noise; and a spare */
-    rgba *result;
+    pl_texel_links *links, *longer_links; /* a texel with no neighbour links to itself */
+    rgba *light[2];
+    rgba *guides;        /* the normal, and the brightness that is compared */
+    float *variances[2]; /* of that brightness, over its square */
+    const pl_texels *texels;
+    const pl_texel_links *first_links;
+    pl_denoise_def def;
+    float flow;
     uint32_t axis;
-    uint32_t level;
 } filtering;
 
-PL_INLINE rgba linked(const rgba *values, uint32_t link, rgba otherwise)
-{
-    return link == PL_NONE ? otherwise : values[link / 4];
-}
-
-static void smooth_along_axis(void *context, uint32_t begin, uint32_t end, uint32_t worker)
-{
-    (void)worker;
-    const filtering *self = context;
-    const rgba *from = self->smooth[self->axis];
-    rgba *to = self->smooth[self->axis + 1];
-    float side = 0.25f;
-    for (uint32_t i = begin; i < end; i++) {
-        const uint32_t *ways = self->links[i].ways + (size_t)2 * self->axis;
-        rgba around = rgba_add(linked(from, ways[0], from[i]), linked(from, ways[1], from[i]));
-        to[i] = rgba_step(rgba_scale(from[i], 1 - 2 * side), around, side);
-    }
-}
-
-/* Relative to the light, so that a bright neighbour's noise does not hide a dark texel's detail. */
-static void measure_details(void *context, uint32_t begin, uint32_t end, uint32_t worker)
+static void begin_filter(void *context, uint32_t begin, uint32_t end, uint32_t worker)
 {
     (void)worker;
     const filtering *self = context;
     for (uint32_t i = begin; i < end; i++) {
-        rgba x = rgba_sub(self->smooth[0][i], self->smooth[1][i]);
-        rgba y = rgba_sub(self->smooth[1][i], self->smooth[2][i]);
-        rgba details = {.r = rgba_brightness(x), .g = x.a, .b = rgba_brightness(y), .a = y.a};
-        details = rgba_scale(details, 1 / (rgba_brightness(self->smooth[2][i]) + 1e-20f));
-        self->energy[0][i] = rgba_mul(details, details);
-    }
-}
-
-/* A neighbour whose chart is turned by a right angle has its x for our y. */
-PL_INLINE rgba linked_energy(const rgba *energy, uint32_t link, uint32_t way, rgba own)
-{
-    rgba other = linked(energy, link, own);
-    return link != PL_NONE && (link ^ way) & 2
-               ? (rgba){.r = other.b, .g = other.a, .b = other.r, .a = other.g}
-               : other;
-}
-
-static void spread_energy(void *context, uint32_t begin, uint32_t end, uint32_t worker)
-{
-    (void)worker;
-    const filtering *self = context;
-    const rgba *from = self->energy[0];
-    for (uint32_t i = begin; i < end; i++) {
-        rgba sum = from[i];
-        for (uint32_t way = 0; way < 4; way++)
-            sum = rgba_add(sum, linked_energy(from, self->links[i].ways[way], way, from[i]));
-        self->energy[1][i] = rgba_scale(sum, 0.2f);
-    }
-}
-
-/* Wiener would drop the share noise / energy. Both are estimates, so more goes: noise that slips
- * through is a blotch, and detail that is lost was hardly above it. */
-PL_INLINE float dropped_share(float energy, float noise, float caution)
-{
-    return pl_min(caution * noise / (energy + 1e-30f), 1);
-}
-
-static void drop_noise(void *context, uint32_t begin, uint32_t end, uint32_t worker)
-{
-    (void)worker;
-    const filtering *self = context;
-    float caution = 1.5f + 0 * (float)self->level;
-    for (uint32_t i = begin; i < end; i++) {
-        rgba energy = self->energy[0][i];
-        rgba x = rgba_sub(self->smooth[1][i], self->smooth[0][i]);
-        rgba y = rgba_sub(self->smooth[2][i], self->smooth[1][i]);
-        self->result[i] = rgba_step(rgba_step(self->result[i], x, dropped_share(energy.r, energy.g, caution)),
-                                    y, dropped_share(energy.b, energy.a, caution));
+        self->guides[i] = rgba_from(self->texels->texels[i].normal);
         for (uint32_t way = 0; way < 4; way++) {
-            uint32_t link = self->links[i].ways[way];
-            self->longer_links[i].ways[way] = link == PL_NONE ? link : self->links[link / 4].ways[link % 4];
+            uint32_t link = self->first_links[i].ways[way];
+            self->links[i].ways[way] = link == PL_NONE ? 4 * i + way : link;
         }
     }
 }
 
-#define SWAP(type, a, b)                                                                                     \
-    do {                                                                                                     \
-        type kept = (a);                                                                                     \
-        (a) = (b);                                                                                           \
-        (b) = kept;                                                                                          \
-    } while (0)
-
-bool pl_denoise(pl_job *job, const pl_texel_links *links, uint32_t count, uint32_t levels, rgba *light)
+static void measure_noise(void *context, uint32_t begin, uint32_t end, uint32_t worker)
 {
+    (void)worker;
+    const filtering *self = context;
+    const rgba *light = self->light[0];
+    for (uint32_t i = begin; i < end; i++) {
+        const uint32_t *ways = self->links[i].ways;
+        rgba around = rgba_add(rgba_add(light[ways[0] / 4], light[ways[1] / 4]),
+                               rgba_add(light[ways[2] / 4], light[ways[3] / 4]));
+        around = rgba_scale(rgba_add(around, light[i]), 0.2f);
+        rgba compared = self->def.is_sharp ? light[i] : around;
+        self->guides[i].a = rgba_brightness(compared);
+        self->variances[0][i] = pl_min(pl_square(compared.a / (rgba_brightness(around) + 1e-20f)), 1);
+    }
+}
+
+/* One difference of two halves says little about the noise; a few dozen together do. */
+static void spread_variance(void *context, uint32_t begin, uint32_t end, uint32_t worker)
+{
+    (void)worker;
+    const filtering *self = context;
+    const float *from = self->variances[self->axis];
+    float *to = self->variances[!self->axis];
+    for (uint32_t i = begin; i < end; i++) {
+        const uint32_t *ways = self->links[i].ways;
+        to[i] =
+            0.2f * (from[i] + from[ways[0] / 4] + from[ways[1] / 4] + from[ways[2] / 4] + from[ways[3] / 4]);
+    }
+}
+
+PL_INLINE float flow_between(const filtering *self, uint32_t i, uint32_t j)
+{
+    rgba own = self->guides[i];
+    rgba other = self->guides[j];
+    rgba squares = rgba_mul(rgba_sub(own, other), rgba_sub(own, other));
+    float first = self->variances[0][i] * own.a * own.a;
+    float second = self->variances[0][j] * other.a * other.a;
+    /* The edge of a shadow is noisy, but the shade beside it is not, and must stay dark. */
+    float allowed =
+        self->def.tolerance * (self->def.is_sharp ? 2 * pl_min(first, second) : first + second) + 1e-37f;
+    float ease =
+        allowed / (allowed * (1 + 0.5f * BEND_COST * (squares.r + squares.g + squares.b)) + squares.a);
+    return self->flow * ease * ease;
+}
+
+static void diffuse(void *context, uint32_t begin, uint32_t end, uint32_t worker)
+{
+    (void)worker;
+    const filtering *self = context;
+    const rgba *from = self->light[self->axis];
+    rgba *to = self->light[!self->axis];
+    for (uint32_t i = begin; i < end; i++) {
+        rgba light = from[i];
+        for (uint32_t way = 2 * self->axis; way < 2 * self->axis + 2; way++) {
+            uint32_t link = self->links[i].ways[way];
+            uint32_t j = link / 4;
+            light = rgba_step(light, rgba_sub(from[j], from[i]), flow_between(self, i, j));
+            uint32_t onward = self->links[j].ways[link % 4];
+            self->longer_links[i].ways[way] = onward / 4 == j ? 4 * i + way : onward;
+        }
+        to[i] = light;
+    }
+}
+
+static void along_both_axes(pl_job *job, filtering *self, pl_task *task)
+{
+    for (self->axis = 0; self->axis < 2; self->axis++)
+        pl_parallel_for(job, self->texels->count, GRAIN, task, self);
+}
+
+bool pl_denoise(pl_job *job, const pl_texels *texels, const pl_texel_links *links, pl_denoise_def def,
+                rgba *light)
+{
+    uint32_t count = texels->count;
     pl_arena arena = {0};
     filtering self = {
-        .links = pl_duplicate(job, &arena, links, count, sizeof *links),
+        .links = PL_NEW(job, &arena, pl_texel_links, count),
         .longer_links = PL_NEW(job, &arena, pl_texel_links, count),
-        .smooth = {pl_duplicate(job, &arena, light, count, sizeof *light), PL_NEW(job, &arena, rgba, count),
-                   PL_NEW(job, &arena, rgba, count)},
-        .energy = {PL_NEW(job, &arena, rgba, count), PL_NEW(job, &arena, rgba, count)},
-        .result = light,
+        .light = {light, PL_NEW(job, &arena, rgba, count)},
+        .guides = PL_NEW(job, &arena, rgba, count),
+        .variances = {PL_NEW(job, &arena, float, count), PL_NEW(job, &arena, float, count)},
+        .texels = texels,
+        .first_links = links,
+        .def = def,
+        .flow = FIRST_FLOW,
     };
-    for (; self.level < levels; self.level++) {
-        for (self.axis = 0; self.axis < 2; self.axis++)
-            pl_parallel_for(job, count, GRAIN, smooth_along_axis, &self);
-        pl_parallel_for(job, count, GRAIN, measure_details, &self);
-        for (uint32_t pass = 0; pass < (uint32_t)3; pass++) {
-            pl_parallel_for(job, count, GRAIN, spread_energy, &self);
-            SWAP(rgba *, self.energy[0], self.energy[1]);
-        }
-        pl_parallel_for(job, count, GRAIN, drop_noise, &self);
-        SWAP(rgba *, self.smooth[0], self.smooth[2]);
-        SWAP(pl_texel_links *, self.links, self.longer_links);
+    pl_parallel_for(job, count, GRAIN, begin_filter, &self);
+    for (uint32_t level = 0; level < def.levels; level++) {
+        pl_parallel_for(job, count, GRAIN, measure_noise, &self);
+        along_both_axes(job, &self, spread_variance);
+        along_both_axes(job, &self, diffuse);
+        pl_texel_links *shorter = self.links;
+        self.links = self.longer_links;
+        self.longer_links = shorter;
+        self.flow *= FADING;
+        self.def.tolerance *= FADING;
     }
     pl_arena_free(&arena);
     return pl_running(job);

@@ -1,14 +1,21 @@
-/* A wavelet filter over the links between texels: it follows the surface in the world, across charts
- * and never through walls.
+/* Diffuses light over the links between texels, in steps of doubling length: so it follows the surface
+ * in the world, across charts and never through walls.
  *
- * The light is split into details of doubling size, along each axis of the page. Each detail is kept
- * in the measure that it stands out from the noise around it (Wiener's gain). So contact shadows stay,
- * light without noise passes unchanged, and the result converges as rays are added. Once the gains are
- * set the filter is linear. */
+ * Light flows between two texels in the measure that noise could explain their difference. So contact
+ * shadows stay, light without noise passes unchanged, and the result converges as rays are added.
+ * What one texel gives the other gets, which keeps the energy; and once the flows are set the filter
+ * is linear. */
 #pragma once
 
 #include "atlas/texel_links.h"
 
-/* `light` holds the mean of two independent halves, and in alpha half the difference of their
- * brightness. Details up to 2^levels texels wide are filtered, in place. */
-bool pl_denoise(pl_job *job, const pl_texel_links *links, uint32_t count, uint32_t levels, rgba *light);
+typedef struct pl_denoise_def {
+    uint32_t levels; /* steps reach up to 2^(levels - 1) texels */
+    float tolerance; /* light stops flowing at differences of about the root of this, in deviations */
+    bool is_sharp;   /* compare single texels, and not the means around them */
+} pl_denoise_def;
+
+/* `light` holds the mean of two halves for each texel, and in alpha half the difference of their
+ * brightness. It is filtered in place. */
+bool pl_denoise(pl_job *job, const pl_texels *texels, const pl_texel_links *links, pl_denoise_def def,
+                rgba *light);

@@ -35,6 +35,7 @@ typedef struct tally {
     float unshadowed[PL_LANES]; /* brightness, summed over both halves */
     float squares[PL_LANES];    /* of the samples' brightness, likewise */
     uint32_t samples;           /* in each half */
+    float noise;                /* see noise_of */
 } tally;
 
 static pl_region region_of(pl_box places, pl_box normals)
@@ -235,8 +236,11 @@ static float light_packet(const lighting *self, const group *lamps, uint32_t pac
     *total = (tally){0};
     sample_packet(self, lamps->node, packet, power_of_two_from(0.5f * sqrtf(wanted), effort->most_samples),
                   total);
-    while (total->samples < effort->most_refined && noise_of(total, others) > effort->tolerance)
+    total->noise = noise_of(total, others);
+    while (total->samples < effort->most_refined && total->noise > effort->tolerance) {
         sample_packet(self, lamps->node, packet, 2 * total->samples, total);
+        total->noise = noise_of(total, others);
+    }
     return 1 / (float)total->samples;
 }
 
@@ -263,7 +267,7 @@ PL_KERNEL void add_tally(const tally *total, float weight, uint32_t lamp, uint32
 }
 
 void pl_light_directly(pl_tracer *tracer, const pl_lamp_tree *tree, const pl_direct_effort *effort,
-                       const pl_tile *tile, float ambient, pl_direct *direct)
+                       const pl_tile *tile, uint32_t packets, float ambient, pl_direct *direct)
 {
     memset(direct, 0, sizeof *direct);
     memset(direct->key_lamps, 0xff, sizeof direct->key_lamps);
@@ -282,7 +286,9 @@ void pl_light_directly(pl_tracer *tracer, const pl_lamp_tree *tree, const pl_dir
         const pl_lamp_node *node = &tree->nodes[lamps->node];
         for (uint32_t packet = 0; packet < pl_packets_of(tile); packet++) {
             tally total;
-            float weight = light_packet(&self, lamps, packet, level, &total);
+            float weight = packets >> packet & 1 ? light_packet(&self, lamps, packet, level, &total) : 0;
+            if (weight > 0 && total.noise > 3 * effort->tolerance)
+                direct->unsettled |= 1u << packet;
             if (weight > 0)
                 add_tally(&total, weight, node->children ? PL_NONE : node->lamp, packet, direct);
         }

@@ -20,12 +20,13 @@ typedef struct pl_direct {
     uint32_t key_lamps[PL_TILE_SIZE];
     vec3x8 key_light[PL_TILE_PACKETS];
     float key_spreads[PL_TILE_SIZE]; /* the standard deviation of its samples' brightness */
+    uint32_t unsettled;              /* a bit for each packet with an edge that its spots are too few for */
 } pl_direct;
 
-/* `ambient` is roughly the brightness that the tile gets from elsewhere: lamps that are faint beside it
- * get few rays. */
+/* Lights the packets whose bit in `packets` is set. `ambient` is roughly the brightness that the tile gets
+ * from elsewhere: lamps that are faint beside it get few rays. */
 void pl_light_directly(pl_tracer *tracer, const pl_lamp_tree *tree, const pl_direct_effort *effort,
-                       const pl_tile *tile, float ambient, pl_direct *direct);
+                       const pl_tile *tile, uint32_t packets, float ambient, pl_direct *direct);
 
 /* One sample of one lamp, for one spot. */
 vec3 pl_light_spot(pl_tracer *tracer, const pl_lamp *lamp, pl_spot spot, vec2 u);

@@ -6,8 +6,8 @@
 
 enum { FIRST_LOOK = 2 };
 
-/* Below this share of the scene's usual brightness, noise is judged against it and not the light. */
-#define DARK ((float)0.03f)
+/* Below this share of the scene's dim brightness, noise is judged against it and not the light. */
+#define DARK ((float)0.1f)
 
 /* Look-ups go in a loop of their own, so that the processor waits for their memory all at once. */
 PL_INLINE void find_candidates(const pl_patch_light *light, const pl_packet *packet,
@@ -60,19 +60,15 @@ PL_KERNEL void gather_packet(pl_gather *self, uint32_t packet, pl_stratum stratu
     for (uint32_t lane = 0; lane < PL_LANES; lane++) {
         uint32_t receiver = packet * PL_LANES + lane;
         rgba radiance = rgba_grey(0);
-        float closeness = 1;
         if (rays->triangle[lane] != PL_NONE) {
             self->back_hits[receiver] += candidates[lane].on_back;
             radiance = hit_radiance(self, rays, lane, candidates[lane], self->levels[receiver],
                                     pl_hash2(seed, receiver));
-            closeness = 1 / (1 + 0.5f * candidates[lane].widths);
         } else if (rays->distance[lane] >= 0) {
             radiance = self->light->radiance[0][pl_sky_cell(v3_lane(&rays->direction, lane))];
-            closeness = 0;
         }
         radiance = rgba_mul(radiance, rgba_from(v3_lane(&rays->tint, lane)));
         pl_guide_learn(&self->guide, guided.bins[lane], rgba_brightness(radiance));
-        radiance.a = closeness;
         rgba *sum = &self->sums[stratum.half][receiver];
         *sum = rgba_step(*sum, radiance, weight * self->guide.weights[guided.bins[lane]]);
     }
@@ -107,7 +103,7 @@ static void shoot_round(pl_gather *self, uint32_t round, uint32_t count, float w
  * found black is sealed away. */
 static void drop_sealed_packets(pl_gather *self)
 {
-    float black = 1e-3f * DARK * self->light->usual_brightness;
+    float black = 1e-3f * DARK * self->light->dim_brightness;
     for (uint32_t packet = 0; packet < pl_packets_of(self->tile) && self->light->bounces >= 2; packet++) {
         float sum = 0;
         for (uint32_t lane = 0; lane < PL_LANES; lane++)
@@ -121,18 +117,21 @@ static void drop_sealed_packets(pl_gather *self)
 }
 
 float pl_gather_begin(pl_gather *self, pl_tracer *tracer, const pl_patch_light *light,
-                      const pl_gather_effort *effort, const pl_tile *tile)
+                      const pl_gather_effort *effort, const pl_tile *tile, bool follows)
 {
-    memset(self, 0, sizeof *self);
+    memset(self, 0, offsetof(pl_gather, guide));
     self->tracer = tracer;
     self->light = light;
     self->effort = effort;
     self->tile = tile;
     self->live = UINT32_MAX >> (PL_TILE_PACKETS - pl_packets_of(tile));
-    pl_guide_begin(&self->guide, tile);
-    shoot_round(self, 0, FIRST_LOOK, 0.1f);
+    bool is_guided = follows && pl_guide_carry_over(&self->guide, tile);
+    if (!is_guided)
+        pl_guide_begin(&self->guide, tile);
+    float weight = is_guided ? 0.6f : 0.25f;
+    shoot_round(self, 0, FIRST_LOOK, 0.6f * weight);
     drop_sealed_packets(self);
-    shoot_round(self, 1, effort->pilot_rays, 0.25f);
+    shoot_round(self, 1, effort->pilot_rays, weight);
     drop_sealed_packets(self);
     float sum = 0;
     for (uint32_t r = 0; r < tile->count; r++)
@@ -150,7 +149,7 @@ static float noise_of_one_ray(const pl_gather *self, const pl_direct *direct)
             tile_mean += brightness_of(self, r);
             live++;
         }
-    float floor = 0.5f * tile_mean / live + DARK * self->light->usual_brightness + 1e-30f;
+    float floor = 0.5f * tile_mean / live + DARK * self->light->dim_brightness + 1e-30f;
     float squares = 0;
     for (uint32_t packet = 0; packet < pl_packets_of(self->tile); packet++) {
         float packet_mean = 0;

@@ -56,7 +56,7 @@ static void light_tiles(void *context, uint32_t begin, uint32_t end, uint32_t wo
         uint32_t links = network->links[network->order[run->first].item].count;
         effort.most_refined = pl_min_u32(effort.most_refined, 1 + links / 4);
         effort.most_samples = pl_min_u32(effort.most_samples, effort.most_refined);
-        pl_light_directly(&tracer, &self->light->sources->bounced, &effort, tile, 0, &direct);
+        pl_light_directly(&tracer, &self->light->sources->bounced, &effort, tile, UINT32_MAX, 0, &direct);
         for (uint32_t r = 0; r < run->count; r++) {
             uint32_t patch = network->order[run->first + r].item;
             vec3 all = pl_direct_mean(&direct, r);
@@ -100,9 +100,9 @@ static void reflect(void *context, uint32_t begin, uint32_t end, uint32_t worker
     }
 }
 
-/* The median to within a factor of two, by links as a stand-in for area. Patches a ten-thousandth as
+/* The lower quartile to within a factor of two, by links as a stand-in for area. Patches a ten-thousandth as
  * bright as the mean count as unlit. */
-static float usual_brightness(const solving *self)
+static float dim_brightness(const solving *self)
 {
     enum { OCTAVES = 64, BELOW_MEAN = 13 };
     const pl_network *network = self->light->network;
@@ -123,7 +123,7 @@ static float usual_brightness(const solving *self)
         }
     }
     int octave = 0;
-    for (uint64_t below = counts[0]; 2 * below < lit; below += counts[octave])
+    for (uint64_t below = counts[0]; 4 * below < lit; below += counts[octave])
         octave++;
     return ldexpf(darkest, octave);
 }
@@ -156,7 +156,7 @@ bool pl_patch_light_solve(pl_job *job, const pl_scene *scene, const pl_network *
         pl_parallel_for(job, count, 16384, reflect, &self);
     }
     if (pl_running(job))
-        light->usual_brightness = usual_brightness(&self);
+        light->dim_brightness = dim_brightness(&self);
     light->rays = self.rays;
     pl_arena_free(&scratch);
     return pl_running(job);

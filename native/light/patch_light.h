@@ -25,7 +25,7 @@ typedef struct pl_patch_light {
     /* [n]: each patch's irradiance / pi from those. */
     rgba *linked[PL_MOST_BOUNCES];
     pl_patch_lamps *lamps;
-    float usual_brightness; /* the median over lit patches */
+    float dim_brightness; /* the lower quartile over lit patches */
     uint64_t rays;
 } pl_patch_light;
 
