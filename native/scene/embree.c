@@ -55,6 +55,9 @@ static const struct {
     FUNCTION(rtcOccluded8),          FUNCTION(rtcPointQuery),
 };
 
+_Static_assert(sizeof functions / sizeof *functions == sizeof(pl_embree) / sizeof(void (*)(void)),
+               "every function of pl_embree must be bound");
+
 bool pl_embree_bind(pl_job *job, const char *path, pl_embree *embree)
 {
     const char *remedy = "name an Embree 4 library in the setting embree_library";
