@@ -3,6 +3,7 @@
 #   make test SANITIZE=address,undefined       the same under sanitizers
 #   make module                                rebuilds the extension in place, file by file
 # Tests that trace rays load the Embree library named by the environment's PRELIGHT_EMBREE.
+# tests/test_embree.c runs only if PRELIGHT_EMBREE_INCLUDE names the folder that holds embree4/.
 
 PYTHON ?= python3
 BUILD ?= ../build/native$(if $(SANITIZE),-sanitized)
@@ -15,6 +16,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 CORE := $(call objects,$(filter-out python/% tests/%,$(wildcard */*.c)))
 BINDING := $(call objects,$(wildcard python/*.c))
 TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/test_*.c))
+TESTS := $(if $(PRELIGHT_EMBREE_INCLUDE),$(TESTS),$(filter-out %/test_embree,$(TESTS)))
 MODULE := ../addon/prelight/core/_native.abi3.so
 
 .PHONY: test module
@@ -30,6 +32,8 @@ $(MODULE): $(CORE) $(BINDING)
 
 $(BINDING): CFLAGS += -DPy_LIMITED_API=0x030B0000 \
 	-isystem $(shell $(PYTHON) -c "import sysconfig; print(sysconfig.get_path('include'))")
+
+$(BUILD)/tests/test_embree.o: CFLAGS += -isystem $(PRELIGHT_EMBREE_INCLUDE)
 
 $(TESTS): %: %.o $(CORE)
 	$(CC) $(CFLAGS) $^ $(LDLIBS) -o $@
