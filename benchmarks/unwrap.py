@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from measuring import open_scene
 from prelight.core.progress import Progress
 from prelight.core.settings import Settings
 from prelight.core.unwrap import lay_out
@@ -166,16 +167,6 @@ def build_scene():
         shape(location=rng.uniform(-20, 20, 3), rotation=rng.uniform(0, 6, 3))
         bpy.context.object.scale = rng.uniform(0.4, 1.5, 3)
         bpy.ops.object.shade_smooth_by_angle(angle=1.0)
-
-
-def open_scene(path):
-    import bpy
-
-    if path.suffix == ".blend":
-        bpy.ops.wm.open_mainfile(filepath=str(path))
-    else:
-        bpy.ops.wm.read_factory_settings(use_empty=True)
-        (bpy.ops.wm.obj_import if path.suffix == ".obj" else bpy.ops.import_scene.gltf)(filepath=str(path))
 
 
 def main():

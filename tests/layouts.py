@@ -121,7 +121,9 @@ def laid_out(meshes, copies=None, sealed=None, **settings):
     assert all(
         0 < side <= settings.page_size and side % 4 == 0 for size in layout.page_sizes for side in size
     )
-    each = [_place(snapshot, layout, index) for index, placed in enumerate(layout.placements) if placed]
+    each = [
+        placed_triangles(snapshot, layout, index) for index, placed in enumerate(layout.placements) if placed
+    ]
     copies, pages, points, texels = map(np.concatenate, zip(*each, strict=True))
     laid = Laid(layout, copies, pages, _charts(np.column_stack([copies, pages]), texels), points, texels)
     sizes = np.array(layout.page_sizes)[pages, None]
@@ -131,7 +133,7 @@ def laid_out(meshes, copies=None, sealed=None, **settings):
     return laid
 
 
-def _place(snapshot, layout, index):
+def placed_triangles(snapshot, layout, index):
     copy = snapshot.copies[index]
     mesh, flat = snapshot.meshes[copy.mesh], layout.meshes[copy.mesh]
     by_corner = np.zeros((mesh.corners.max() + 1, 3))
