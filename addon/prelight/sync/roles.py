@@ -89,7 +89,7 @@ def _members(layer: bpy.types.LayerCollection, is_hidden: bool) -> Iterator[tupl
 
 def hidden_colliders(scene: bpy.types.Scene, layer: bpy.types.ViewLayer) -> list[bpy.types.Object]:
     """Artists hide colliders from the render, and still want them in the game."""
-    if not any(map(_COLLIDER.search, scene.collection.all_objects.keys())):
+    if not any(_COLLIDER.search(member.name) for member in scene.objects):
         return []
     layer.update()
     hidden: dict[bpy.types.Object, bool] = {}
