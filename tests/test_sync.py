@@ -398,6 +398,17 @@ def test_reading_leaves_no_trace_even_when_it_fails(monkeypatch):
     assert inventory() == before
 
 
+def test_changes_that_have_no_key_yet_survive():
+    box, lamp = scenes.box(material=procedural()), scenes.lamp("POINT", energy=10).data
+    box.keyframe_insert("location")
+    lamp.keyframe_insert("energy")
+    bpy.context.view_layer.update()
+    box.location.x, lamp.energy = 3, 20
+    read()
+    bpy.context.view_layer.update()
+    assert (box.location.x, lamp.energy) == (3, 20)
+
+
 def test_the_artists_last_render_survives(tmp_path):
     scenes.box(material=procedural())
     scenes.sky((1, 0.5, 0))

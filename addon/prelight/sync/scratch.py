@@ -52,8 +52,11 @@ class Scratch:
         render.use_motion_blur = render.use_stamp = render.use_lock_interface = False
         render.resolution_percentage = 100
         had_result = any(image.type == "RENDER_RESULT" for image in bpy.data.images)
+        # A render ends by evaluating the context's scene anew, which would undo changes that have no key yet.
+        empty = self.own(bpy.data.scenes.new(NAME))
         try:
-            bpy.ops.render.render(scene=scene.name, write_still=write_still)
+            with bpy.context.temp_override(scene=empty, view_layer=empty.view_layers[0]):
+                bpy.ops.render.render(scene=scene.name, write_still=write_still)
         except RuntimeError as error:
             raise PrelightError(f"Blender could not evaluate the scene: {str(error).strip()}") from error
         finally:
