@@ -73,8 +73,7 @@ def test_an_imported_scene_bakes_under_a_sky(tmp_path, suffix):
     assert Export(tmp_path / "level_export").light_at((0.1, 0.2, 0)) == pytest.approx([2] * 3, rel=0.03)
 
 
-def test_the_scenes_scripts_and_libraries_do_not_run(scene, tmp_path):
-    scene.prelight.embree_library = "missing.so"
+def test_the_scenes_scripts_do_not_run(tmp_path):
     add_lamp()
     write_marker = f"open({str(tmp_path / 'ran')!r}, 'w').close()"
     script = bpy.data.texts.new("start.py")

@@ -298,6 +298,14 @@ def test_a_deleted_image_is_named_and_the_rest_still_clears(level, tmp_path):
     assert file_state() == before
 
 
+def test_an_argument_can_name_a_library_and_a_scene_cannot(level, tmp_path):
+    missing = level.prelight["embree_library"] = str(tmp_path / "missing.so")
+    reopen(tmp_path / "level.blend")
+    assert bake().settings["embree_library"] == ""
+    with pytest.raises(PrelightError, match="Embree"):
+        bake(embree_library=missing)
+
+
 def test_a_bake_of_a_newer_format_is_left_alone(level, tmp_path):
     bake()
     level["prelight_bake"]["version"] += 1

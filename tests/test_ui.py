@@ -78,7 +78,8 @@ def test_the_panels_name_real_properties_and_operators_and_show_the_problems(flo
             panel.draw(SimpleNamespace(layout=layout), context)
     calls = [(name.split(".")[-1], arguments, named) for name, arguments, named in layout.mock_calls]
     shown = {arguments[1] for name, arguments, _ in calls if name == "prop" and hasattr(*arguments)}
-    assert shown == {*prelight.last_report().settings, "role", "side", "texel_scale", "mode"}
+    settings = prelight.last_report().settings.keys() - {"embree_library"}
+    assert shown == {*settings, "role", "side", "texel_scale", "mode"}
     buttons = {arguments[0] for name, arguments, _ in calls if name == "operator"}
     assert buttons == {declared.bl_idname for declared in operators.CLASSES} - {"prelight.stop"}
     assert "Flat" in [named["text"] for name, _, named in calls if name == "label"]

@@ -97,9 +97,7 @@ def _bake(arguments: argparse.Namespace, given: dict[str, Any], out: TextIO, err
     scene = api.prepare()
     if arguments.sky is not None:
         scene.world = _white_sky(arguments.sky)
-    # A library is code, so only the command line may name one.
-    settings = sync.read_settings(scene, **{"embree_library": "", **given})
-    baking = api.Baking(scene, settings, pack=True)
+    baking = api.Baking(scene, sync.read_settings(scene, **given), pack=True)
     signal.signal(signal.SIGINT, lambda *_: baking.progress.cancel())
     with _Bar(err) as bar:
         baking.wait(bar.show)

@@ -21,6 +21,7 @@ class About:
     high: float = 0
     choices: tuple[str, ...] = ()
     is_length: bool = False
+    is_in_scene: bool = True
 
 
 def setting(default: Any, label: str, help: str, **limits: Any) -> Any:
@@ -47,7 +48,8 @@ class Settings:
     keep_uvs: bool = setting(False, "Keep UVs", "Take the UV layer Lightmap as the finished layout of page 0")
     lock_layout: bool = setting(False, "Lock Layout", "Reuse the last bake's layout, so that bakes can swap")
     threads: int = setting(0, "Threads", "Threads to bake with; 0 uses every core", high=MAX_THREADS)
-    embree_library: str = setting("", "Embree Library", "An Embree 4 library to use in place of Blender's")
+    # A library is code, so a scene must not be able to name one.
+    embree_library: str = setting("", "", "An Embree 4 library to use in place of Blender's", is_in_scene=False)
 
     def __post_init__(self) -> None:
         for declared in fields(self):
@@ -56,6 +58,9 @@ class Settings:
     @property
     def thread_count(self) -> int:
         return self.threads or min(os.cpu_count() or 1, MAX_THREADS)
+
+
+SCENE_SETTINGS = tuple(declared for declared in fields(Settings) if declared.metadata["about"].is_in_scene)
 
 
 def _check(name: str, value: Any, default: Any, about: About) -> None:

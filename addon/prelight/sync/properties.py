@@ -1,14 +1,14 @@
 """What the artist sets, kept in the .blend as `prelight` on scenes, objects, collections and lamps."""
 
 from collections.abc import Iterable
-from dataclasses import Field, fields
+from dataclasses import Field, asdict
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty
 
 from ..core.errors import PrelightError
-from ..core.settings import Settings
+from ..core.settings import SCENE_SETTINGS, Settings
 
 # Blender saves an item's position, so these lists may only grow at the end.
 ROLES = (
@@ -38,8 +38,6 @@ def _setting_property(declared: Field[Any]) -> Any:
         return EnumProperty(items=[(choice, choice.title(), "") for choice in about.choices], **shown)
     if isinstance(default, bool):
         return BoolProperty(**shown)
-    if isinstance(default, str):
-        return StringProperty(**shown)
     if isinstance(default, int):
         return IntProperty(min=int(about.low), max=int(about.high), **shown)
     unit = "LENGTH" if about.is_length else "NONE"
@@ -66,7 +64,7 @@ _TEXEL_SCALE = FloatProperty(
     options=set(),
 )
 _GROUPS = (
-    _group("Scene", **{declared.name: _setting_property(declared) for declared in fields(Settings)}),
+    _group("Scene", **{declared.name: _setting_property(declared) for declared in SCENE_SETTINGS}),
     _group("Object", role=_ROLE, side=_choice("Side", "Which side is lit", SIDES), texel_scale=_TEXEL_SCALE),
     _group("Collection", role=_ROLE, texel_scale=_TEXEL_SCALE),
     _group("Light", mode=_choice("Bake", "How much of the lamp's light is baked", LAMP_MODES)),
@@ -95,8 +93,9 @@ def stored(holder: bpy.types.ID, group: str = "prelight") -> Any:
 def read_settings(scene: bpy.types.Scene, **overrides: Any) -> Settings:
     """The scene's settings, except where an override is given and is not None."""
     register()
-    source = stored(scene) or Settings()
-    values = {declared.name: getattr(source, declared.name) for declared in fields(Settings)}
+    values = asdict(Settings())
+    if own := stored(scene):
+        values |= {declared.name: getattr(own, declared.name) for declared in SCENE_SETTINGS}
     for name, value in overrides.items():
         if name not in values:
             raise PrelightError(f"There is no setting {name}. The settings are {', '.join(values)}.")

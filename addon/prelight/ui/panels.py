@@ -1,12 +1,11 @@
 """3D Viewport > Sidebar > Prelight."""
 
 import textwrap
-from dataclasses import fields
 
 import bpy
 
 from ..core.errors import PrelightError
-from ..core.settings import Settings
+from ..core.settings import SCENE_SETTINGS
 from ..output.record import has_bake, read_report
 from ..viewport import view
 from .operators import VIEWS, PRELIGHT_OT_bake
@@ -82,7 +81,7 @@ class PRELIGHT_PT_more(_Section, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         _properties(
-            self.layout, context.scene, *(f.name for f in fields(Settings) if f.name not in MAIN_SETTINGS)
+            self.layout, context.scene, *(f.name for f in SCENE_SETTINGS if f.name not in MAIN_SETTINGS)
         )
 
 
