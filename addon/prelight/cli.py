@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
 from . import __version__
-from .core.errors import Cancelled, PrelightError
+from .core.errors import Cancelled, NoLight, PrelightError
 from .core.settings import Settings
 from .export.folder import check_folder
 from .output.failures import operator_failure, writing
@@ -103,9 +103,7 @@ def _bake(arguments: argparse.Namespace, given: dict[str, Any], out: TextIO, err
         baking.wait(bar.show)
     try:
         report = baking.store(scene)
-    except PrelightError as error:
-        if "no light" not in str(error):
-            raise
+    except NoLight as error:
         raise PrelightError(f"{error} For a plain white sky, pass --sky 1.") from error
     print(*report.problems, report, sep="\n", file=out, flush=True)
     if arguments.out:

@@ -11,6 +11,10 @@ class Cancelled(PrelightError):
     """The artist stopped the work."""
 
 
+class NoLight(PrelightError):
+    """Nothing in the scene gives light."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """Something amiss in the scene that the bake worked around."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _native, records
-from .errors import PrelightError
+from .errors import NoLight
 from .layout import Layout
 from .progress import Progress
 from .results import Light
@@ -31,7 +31,7 @@ class Solver:
 
     def __init__(self, snapshot: Snapshot, settings: Settings, progress: Progress) -> None:
         if not _has_light(snapshot):
-            raise PrelightError("The scene has no light. Add a lamp, a sky or an emissive material.")
+            raise NoLight("The scene has no light. Add a lamp, a sky or an emissive material.")
         self._snapshot, self._settings, self._progress = snapshot, settings, progress
         with progress.stage("Building the scene", 0.02):
             self._handle = progress.call(
