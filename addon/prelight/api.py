@@ -25,7 +25,6 @@ from .export.manifest import manifest
 from .export.picture import render
 from .output import pages, record, store
 from .output.digests import Digests, geometry_digest, take_digests
-from .output.images import image_library
 from .output.report import Report, peak_memory
 from .output.restore import Restored, restore_layout
 from .sync import properties
@@ -70,7 +69,7 @@ class Baking:
             locked = _locked_layout(scene, self._snapshot) if settings.lock_layout else None
         blend = Path(bpy.data.filepath) if bpy.data.filepath and not pack else None
         worker = ThreadPoolExecutor(1, "prelight")
-        self._future = worker.submit(self._solve, settings, locked, image_library(), blend)
+        self._future = worker.submit(self._solve, settings, locked, sync.open_image_io(), blend)
         worker.shutdown(wait=False)
 
     def _solve(self, settings: Settings, locked: Layout | None, images: Any, blend: Path | None) -> _Solved:

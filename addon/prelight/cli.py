@@ -155,10 +155,13 @@ def _load(path: Path) -> None:
 def _white_sky(strength: float) -> Any:
     import bpy
 
-    from .output.scratch import node_tree
+    from .sync.cycles import connect_surface, fresh_tree
 
     world = bpy.data.worlds.new("Sky")
-    color, level = node_tree(world).nodes["Background"].inputs[:2]
+    tree = fresh_tree(world)
+    background = tree.nodes.new("ShaderNodeBackground")
+    connect_surface(tree, background)
+    color, level = background.inputs[:2]
     color.default_value, level.default_value = (1, 1, 1, 1), strength
     return world
 

@@ -2,7 +2,6 @@
 
 import io
 import logging
-import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 from ..core.errors import PrelightError
 from ..output.companion import triangle_mesh
 from ..output.failures import operator_failure
-from ..sync.scratch import Scratch
+from ..sync.scratch import Scratch, temporary_folder
 from .glb import Glb, read_glb
 
 TAKEN = ("materials", "textures", "samplers", "images", "extensionsUsed", "extensionsRequired")
@@ -32,9 +31,9 @@ def add_materials(glb: Glb, names: Iterable[str | None]) -> dict[str | None, int
     present = [name for name in wanted if name in known]
     numbers: dict[str | None, int] = {}
     if present:
-        with tempfile.TemporaryDirectory() as folder:
-            _export_swatch([known[name] for name in present], Path(folder, "swatch.glb"))
-            document, buffer = read_glb(Path(folder, "swatch.glb"))
+        with temporary_folder() as folder:
+            _export_swatch([known[name] for name in present], folder / "swatch.glb")
+            document, buffer = read_glb(folder / "swatch.glb")
         glb.document |= {kind: document[kind] for kind in TAKEN if kind in document}
         for image in document.get("images", []):
             view = document["bufferViews"][image["bufferView"]]

@@ -14,9 +14,9 @@ from ..output.companion import triangle_mesh
 from ..output.failures import replacing_file, writing
 from ..output.images import float_image
 from ..output.pages import new_page_image
-from ..output.scratch import node_tree, scene_viewed_like
+from ..output.scratch import scene_viewed_like
 from ..output.uv_layers import add_layer
-from ..sync.cycles import _quiet
+from ..sync.cycles import connect_surface, fresh_tree
 from ..sync.scratch import Scratch
 from .pieces import Piece, is_shown, pieces, shown_colours, triangles_by_slot
 
@@ -44,7 +44,7 @@ def render(
         props = _Props(scratch, snapshot, layout, page_files, light_only)
         for piece in filter(is_shown, pieces(snapshot, layout)):
             stage.collection.objects.link(props.place(piece))
-        with writing(path), replacing_file(path) as partial, _quiet():
+        with writing(path), replacing_file(path) as partial:
             stage.render.filepath = str(partial)
             scratch.render(stage, write_still=True)
 
@@ -106,8 +106,7 @@ class _Props:
         """emission + albedo x light where a ray stops, and the tint of what lies behind."""
         material = self._scratch.own(bpy.data.materials.new("Piece"))
         material.cycles.emission_sampling = "NONE"
-        tree = node_tree(material)
-        tree.nodes.clear()
+        tree = fresh_tree(material)
         colours = {name: self._colour(tree, values) for name, values in shown_colours(source).items()}
         light = UNBAKED_LIGHT if page is None else _page_light(tree, self._pages[page])
         albedo = (1.0, 1.0, 1.0) if self._light_only else colours["albedo"]
@@ -121,7 +120,7 @@ class _Props:
         if source.transmit.factor != BLACK:
             behind = _node(tree, "ShaderNodeBsdfTransparent", colours["transmit"]).outputs[0]
             shader = _node(tree, "ShaderNodeAddShader", shader, behind).outputs[0]
-        _node(tree, "ShaderNodeOutputMaterial", shader)
+        connect_surface(tree, shader.node)
         return material
 
     def _colour(self, tree: bpy.types.NodeTree, colours: Floats) -> bpy.types.NodeSocket:

@@ -1,27 +1,19 @@
 """Pixels between NumPy, image files and Blender. Rows run bottom-up."""
 
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
 
 from ..core.errors import PrelightError
 from ..core.snapshot import Floats
+from ..sync.pixels import open_image_io
 
 LARGEST_HALF = 65504.0
 
 
-def image_library() -> Any:
-    """Blender's own OpenImageIO. Main thread only; what it returns serves any thread."""
-    bpy.utils.expose_bundled_modules()
-    import OpenImageIO
-
-    return OpenImageIO
-
-
 def read_image(path: Path) -> Floats:
-    source = image_library().ImageInput.open(str(path))
+    source = open_image_io().ImageInput.open(str(path))
     pixels: Floats | None = source.read_image("float") if source else None
     if pixels is None:
         raise PrelightError("A lightmap is damaged. Bake again.")

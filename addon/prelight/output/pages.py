@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,8 @@ import numpy as np
 from ..core.errors import PrelightError
 from ..core.progress import Progress
 from ..core.snapshot import Floats
+from ..sync.nodes import image_path
+from ..sync.scratch import temporary_folder
 from .failures import replacing_file
 from .images import LARGEST_HALF, read_image
 
@@ -26,8 +27,8 @@ def encode_page(library: Any, page: Floats, progress: Progress) -> bytes:
     height, width, _ = page.shape
     spec = library.ImageSpec(width, height, 3, "half")
     spec.attribute("compression", "zip:1")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "page.exr")
+    with temporary_folder() as folder:
+        path = folder / "page.exr"
         output = library.ImageOutput.create("exr")
         is_written = output.open(str(path), spec)
         for top in range(0, height, BAND_ROWS):
@@ -41,8 +42,8 @@ def encode_page(library: Any, page: Floats, progress: Progress) -> bytes:
 
 def decode_page(encoded: bytes) -> Floats:
     """(height, width, 3), rows bottom-up."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "page.exr")
+    with temporary_folder() as folder:
+        path = folder / "page.exr"
         path.write_bytes(encoded)
         return read_image(path)
 
@@ -76,7 +77,7 @@ def read_page_file(image: bpy.types.Image | None) -> bytes:
         raise PrelightError("A lightmap image of the bake has been deleted. Bake again.")
     if image.packed_file:
         return bytes(image.packed_file.data)
-    path = _path_of(image)
+    path = image_path(image)
     try:
         return path.read_bytes()
     except OSError as error:
@@ -86,12 +87,8 @@ def read_page_file(image: bpy.types.Image | None) -> bytes:
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def remove_unused_page_files(saved_path: str, *_: Any) -> None:
     """Runs after a save: only then is it certain that the file no longer needs its older pages."""
-    used = {_path_of(image).name for image in bpy.data.images if image.filepath_raw}
+    used = {image_path(image).name for image in bpy.data.images if image.filepath_raw}
     if saved_path and saved_path == bpy.data.filepath:
         for path in page_folder(Path(saved_path)).glob("*.exr"):
             if PAGE_FILE.fullmatch(path.name) and path.name not in used:
                 path.unlink()
-
-
-def _path_of(image: bpy.types.Image) -> Path:
-    return Path(bpy.path.native_pathsep(bpy.path.abspath(image.filepath_raw, library=image.library)))

@@ -11,10 +11,3 @@ def scene_viewed_like(scene: bpy.types.Scene) -> bpy.types.Scene:
     for name in VIEW_SETTINGS:
         setattr(viewer.view_settings, name, getattr(scene.view_settings, name))
     return viewer
-
-
-def node_tree(owner: bpy.types.Material | bpy.types.World) -> bpy.types.NodeTree:
-    """Blender 4 makes the tree on request, and Blender 5 warns at that request."""
-    if owner.node_tree is None:
-        owner.use_nodes = True
-    return owner.node_tree

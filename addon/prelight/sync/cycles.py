@@ -4,11 +4,6 @@ The camera looks at a switchboard: a Ray Portal that sends each pixel's ray from
 that we choose. One render of one sample a pixel so reads any number of points on any number of objects.
 """
 
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -27,7 +22,7 @@ _WIDTH = 1024
 
 
 def fresh_tree(owner: bpy.types.ID) -> Any:
-    """Gives a new material or lamp a tree that holds only its output."""
+    """Gives a new material, world or lamp a tree that holds only its output."""
     if node_tree(owner) is None:
         owner.use_nodes = True
     tree = owner.node_tree
@@ -96,20 +91,6 @@ def _pass_name(number: int) -> str:
     return f"prelight_{number}"
 
 
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Blender reports each render on the standard output, from C."""
-    sys.stdout.flush()
-    saved = os.dup(1)
-    try:
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 1)
-        yield
-    finally:
-        os.dup2(saved, 1)
-        os.close(saved)
-
-
 class Studio:
     """A scratch scene for Cycles. Put objects, lamps or a world into `scene`, then call `trace`."""
 
@@ -175,7 +156,7 @@ class Studio:
         render.resolution_x, render.resolution_y = width, height
         # Pixels are stretched so that the frame is the unit square. Blender allows a ratio of 200.
         render.pixel_aspect_x, render.pixel_aspect_y = max(1, height / width), max(1, width / height)
-        with temporary_folder() as folder, _quiet():
+        with temporary_folder() as folder:
             render.filepath = str(folder / "rays.exr")
             self.scratch.render(self.scene, write_still=True)
             layers = _read_passes(render.filepath)

@@ -174,7 +174,7 @@ def is_missing(image: bpy.types.Image | None) -> bool:
 
 
 def image_path(image: bpy.types.Image) -> Path:
-    return Path(bpy.path.abspath(image.filepath, library=image.library))
+    return Path(bpy.path.native_pathsep(bpy.path.abspath(image.filepath, library=image.library)))
 
 
 def imposed(output: Plug, ray: Ray) -> float | None:

@@ -1,5 +1,7 @@
 """Datablocks and renders that leave no trace in the artist's file."""
 
+import os
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -55,7 +57,7 @@ class Scratch:
         # A render ends by evaluating the context's scene anew, which would undo changes that have no key yet.
         empty = self.own(bpy.data.scenes.new(NAME))
         try:
-            with bpy.context.temp_override(scene=empty, view_layer=empty.view_layers[0]):
+            with bpy.context.temp_override(scene=empty, view_layer=empty.view_layers[0]), _quiet():
                 bpy.ops.render.render(scene=scene.name, write_still=write_still)
         except RuntimeError as error:
             raise PrelightError(f"Blender could not evaluate the scene: {str(error).strip()}") from error
@@ -71,6 +73,20 @@ def temporary_folder() -> Iterator[Path]:
             yield Path(folder)
     except OSError as error:
         raise PrelightError(f"Cannot write a temporary file ({error}). Free some disk space.") from error
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Blender reports each render on the standard output, from C."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 1)
+        yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)
 
 
 def rendered_layer(scene: bpy.types.Scene) -> Any:

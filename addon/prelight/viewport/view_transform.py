@@ -1,15 +1,12 @@
 """The scene's view transform as a table. What an add-on draws in the viewport bypasses Blender's own."""
 
-import tempfile
-from pathlib import Path
-
 import bpy
 import numpy as np
 
 from ..core.snapshot import Floats
 from ..output.images import float_image, read_image
 from ..output.scratch import scene_viewed_like
-from ..sync.scratch import Scratch
+from ..sync.scratch import Scratch, temporary_folder
 
 LOWEST_STOP, HIGHEST_STOP = -12, 6
 SIZE = 55  # three entries a stop
@@ -19,8 +16,8 @@ def view_transform_table(scene: bpy.types.Scene) -> Floats:
     """sRGB by [blue, green, red], each in even steps of stops. Exposure is left to the shader."""
     levels = np.exp2(np.linspace(LOWEST_STOP, HIGHEST_STOP, SIZE, dtype=np.float32))
     colours = np.stack(np.meshgrid(levels, levels, levels, indexing="ij")[::-1], axis=-1)
-    with tempfile.TemporaryDirectory() as folder, Scratch() as scratch:
-        path = Path(folder, "table.tif")
+    with temporary_folder() as folder, Scratch() as scratch:
+        path = folder / "table.tif"
         image = scratch.own(float_image("Table", colours.reshape(SIZE, -1, 3)))
         viewer = scratch.own(scene_viewed_like(scene))
         viewer.view_settings.exposure = viewer.render.dither_intensity = 0
