@@ -10,7 +10,8 @@ import prelight
 import pytest
 import scenes
 from bakes import add_lamp, assert_lit, bake, export, file_state, lamp_light, uvs
-from prelight import PrelightError
+from prelight import PrelightError, api
+from prelight.core.settings import Settings
 from prelight.output import store
 
 CENTRES = [(0, 0, 0), (-3, 0, 0), (3, 0, 0), (5, 0, 0), (0, 3, 0), (0, -3, 0)]
@@ -278,6 +279,28 @@ def test_a_large_bake_lies_beside_the_file_and_moves_with_it(level, tmp_path, mo
     shutil.rmtree(tmp_path / "there/level_prelight")
     with pytest.raises(PrelightError, match=r"Cannot read .*lightmap_"):
         prelight.export(tmp_path / "out")
+
+
+@pytest.mark.parametrize("options", [{}, {"copy": True}, {"relative_remap": False}])
+def test_a_file_saved_under_another_name_needs_no_other_files_pages(level, tmp_path, monkeypatch, options):
+    monkeypatch.setattr(store, "MAX_PACKED_BYTES", 0)
+    (tmp_path / "old").mkdir()
+    reopen(tmp_path / "old/level.blend")
+    bake()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "new.blend"), **options)
+    shutil.rmtree(tmp_path / "old")
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "new.blend"))
+    assert_lit(export(tmp_path / "out"), *CENTRES)
+
+
+def test_a_save_while_a_large_bake_ends_does_not_cost_its_pages(level, tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "MAX_PACKED_BYTES", 0)
+    reopen(tmp_path / "level.blend")
+    baking = api.Baking(bpy.context.scene, Settings(texel_size=0.1, bounces=0, quality="draft"))
+    baking.wait()
+    bpy.ops.wm.save_mainfile()
+    baking.store(bpy.context.scene)
+    assert_lit(export(tmp_path / "out"), *CENTRES)
 
 
 def test_a_large_bake_is_packed_if_its_folder_cannot_be_made(level, tmp_path, monkeypatch):

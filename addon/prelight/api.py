@@ -33,6 +33,10 @@ from .sync import set_role as set_role
 WATCH_SECONDS = 0.1
 # A stage must run this long before its pace tells the time left.
 STEADY_SECONDS = 1.0
+_SAVE_HANDLERS = (
+    (bpy.app.handlers.save_pre, pages.pack_borrowed_pages),
+    (bpy.app.handlers.save_post, pages.remove_unused_page_files),
+)
 
 # The module bpy 4.5 hangs at exit while a handler or a class of ours still refers to it. Python drops those
 # references only from modules that are alive when it shuts down, so this keeps them alive.
@@ -53,7 +57,7 @@ def bake(
 class _Solved:
     layout: Layout
     digests: Digests
-    pages: Sequence[bytes | Path]
+    pages: Sequence[bytes]
     report: Report
 
 
@@ -61,18 +65,17 @@ class Baking:
     """A bake under way on a worker thread. It holds no Blender data, and changes none until `store`."""
 
     def __init__(self, scene: bpy.types.Scene, settings: Settings, *, pack: bool = False) -> None:
-        self.progress = Progress()
+        self.progress, self._pack = Progress(), pack
         self._stage_first_seen = ("", 0.0, 0.0)  # its name, the time, the fraction
         with self.progress.stage("Reading the scene", 0):
             record.check_version(scene)
             self._snapshot = sync.read_scene(scene, settings)
             locked = _locked_layout(scene, self._snapshot) if settings.lock_layout else None
-        blend = Path(bpy.data.filepath) if bpy.data.filepath and not pack else None
         worker = ThreadPoolExecutor(1, "prelight")
-        self._future = worker.submit(self._solve, settings, locked, sync.open_image_io(), blend)
+        self._future = worker.submit(self._solve, settings, locked, sync.open_image_io())
         worker.shutdown(wait=False)
 
-    def _solve(self, settings: Settings, locked: Layout | None, images: Any, blend: Path | None) -> _Solved:
+    def _solve(self, settings: Settings, locked: Layout | None, images: Any) -> _Solved:
         snapshot, progress = self._snapshot, self.progress
         solver = Solver(snapshot, settings, progress)
         survey = solver.survey()
@@ -81,10 +84,9 @@ class Baking:
         light = solver.solve(layout)
         with progress.stage("Encoding", 0.99):
             encoded = [pages.encode_page(images, page, progress) for page in light.pages]
-            placed, problems = store.place_pages(encoded, blend)
             digests = take_digests(snapshot, [geometry_digest(mesh) for mesh in snapshot.meshes])
         report = Report(
-            problems=(*snapshot.problems, *survey.problems, *layout.problems, *problems),
+            problems=(*snapshot.problems, *survey.problems, *layout.problems),
             settings=asdict(settings),
             seconds=dict(progress.seconds),
             solver_seconds=light.seconds,
@@ -94,7 +96,7 @@ class Baking:
             texel_size=layout.texel_size,
             peak_memory=peak_memory(),
         )
-        return _Solved(layout, digests, placed, report)
+        return _Solved(layout, digests, encoded, report)
 
     @property
     def is_done(self) -> bool:
@@ -131,8 +133,12 @@ class Baking:
         """Raises what the worker raised. Main thread only."""
         solved = self._future.result()
         with self.progress.stage("Storing", 1):
-            store.store(scene, self._snapshot, solved.layout, solved.digests, solved.pages, solved.report)
-        report = replace(solved.report, seconds=self.progress.seconds)
+            # Not on the worker: a save would delete pages that no image names yet.
+            blend = Path(bpy.data.filepath) if bpy.data.filepath and not self._pack else None
+            placed, problems = store.place_pages(solved.pages, blend)
+            report = replace(solved.report, problems=(*solved.report.problems, *problems))
+            store.store(scene, self._snapshot, solved.layout, solved.digests, placed, report)
+        report = replace(report, seconds=self.progress.seconds)
         record.write_report(scene, report)
         return report
 
@@ -232,12 +238,14 @@ def prepare(scene: bpy.types.Scene = None) -> bpy.types.Scene:
 def prepare_blender() -> None:
     """Lets a script work without enabling the add-on."""
     properties.register()
-    if pages.remove_unused_page_files not in bpy.app.handlers.save_post:
-        bpy.app.handlers.save_post.append(pages.remove_unused_page_files)
+    for handlers, handler in _SAVE_HANDLERS:
+        if handler not in handlers:
+            handlers.append(handler)
 
 
 def release_blender() -> None:
-    bpy.app.handlers.save_post.remove(pages.remove_unused_page_files)
+    for handlers, handler in _SAVE_HANDLERS:
+        handlers.remove(handler)
     properties.unregister()
 
 

@@ -85,6 +85,16 @@ def read_page_file(image: bpy.types.Image | None) -> bytes:
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def pack_borrowed_pages(saved_path: str, *_: Any) -> None:
+    """Runs before a save. Pages in another file's folder would go at that file's next bake."""
+    for image in bpy.data.images:
+        path = image_path(image)
+        is_page = PAGE_FILE.fullmatch(path.name) and not (image.packed_file or image.library)
+        if is_page and saved_path and path.parent != page_folder(Path(saved_path)) and path.exists():
+            image.pack()
+
+
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def remove_unused_page_files(saved_path: str, *_: Any) -> None:
     """Runs after a save: only then is it certain that the file no longer needs its older pages."""
     used = {image_path(image).name for image in bpy.data.images if image.filepath_raw}
