@@ -7,6 +7,7 @@ import pytest
 import scenes
 from bakes import add_lamp, bake, file_state, lamp_light
 from exports import read_pixels
+from scenes import node
 
 SIZE = 16
 
@@ -37,6 +38,19 @@ def test_the_picture_is_albedo_times_light_and_leaves_no_trace(camera, tmp_path)
     np.testing.assert_allclose(picture(camera, tmp_path)[inner], (light * (0.8, 0.4, 0.1))[inner], rtol=0.06)
     np.testing.assert_allclose(picture(camera, tmp_path, light_only=True)[inner], light[inner], rtol=0.06)
     assert file_state() == before
+
+
+def test_an_image_is_shown_sharper_than_it_is_bounced(camera, tmp_path):
+    stripes = scenes.image(np.broadcast_to((np.arange(512) // 2 % 2)[:, None], (512, 512, 3)))
+    striped = scenes.material(
+        lambda tree: node(tree, "BsdfDiffuse", {"Color": node(tree, "TexImage", image=stripes)})
+    )
+    scenes.plane(size=4, material=striped)
+    scenes.sky()
+    bake(texel_size=1)
+    camera.data.ortho_scale = 4 * 4 / 512  # two stripes
+    row = picture(camera, tmp_path)[SIZE // 2, :, 0]
+    assert (row[3], row[-4]) == pytest.approx((1, 0), abs=0.1)
 
 
 def test_emission_shows_through_tinted_glass(camera, tmp_path):

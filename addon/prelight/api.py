@@ -164,9 +164,9 @@ class Baked:
         return self.restored.complete("The bake is outdated", "Bake again.")
 
 
-def read_bake(scene: bpy.types.Scene) -> Baked:
+def read_bake(scene: bpy.types.Scene, *, to_show: bool = False) -> Baked:
     page_files = [pages.read_page_file(image) for image in record.read_record(scene).pages]
-    snapshot = sync.read_scene(scene, sync.read_settings(scene))
+    snapshot = sync.read_scene(scene, sync.read_settings(scene), to_show=to_show)
     return Baked(snapshot, restore_layout(record.read_record(scene), snapshot), page_files)
 
 
@@ -215,7 +215,7 @@ def render_picture(
     camera = camera or scene.camera
     if camera is None:
         raise PrelightError(f'The scene "{scene.name}" has no camera. Add one, or pass one.')
-    baked = read_bake(scene)
+    baked = read_bake(scene, to_show=True)
     render(
         _path(path),
         scene,

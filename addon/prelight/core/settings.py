@@ -49,7 +49,9 @@ class Settings:
     lock_layout: bool = setting(False, "Lock Layout", "Reuse the last bake's layout, so that bakes can swap")
     threads: int = setting(0, "Threads", "Threads to bake with; 0 uses every core", high=MAX_THREADS)
     # A library is code, so a scene must not be able to name one.
-    embree_library: str = setting("", "", "An Embree 4 library to use in place of Blender's", is_in_scene=False)
+    embree_library: str = setting(
+        "", "", "An Embree 4 library to use in place of Blender's", is_in_scene=False
+    )
 
     def __post_init__(self) -> None:
         for declared in fields(self):

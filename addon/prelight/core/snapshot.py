@@ -128,3 +128,4 @@ class Snapshot:
     sky: Floats
     origin: NDArray[np.float64]  # (3,) subtracted, in doubles, from every position that the solver sees
     problems: tuple[Problem, ...] = ()
+    shown_materials: tuple[Material, ...] = ()  # on request: `materials` with sharper colours, to look at

@@ -98,7 +98,7 @@ class _Props:
         mesh.polygons.foreach_set("material_index", source.slots[chosen].astype(np.int32))
         for number in piece.copy.materials:
             if (number, page) not in self._materials:
-                self._materials[number, page] = self._material(self._snapshot.materials[number], page)
+                self._materials[number, page] = self._material(self._snapshot.shown_materials[number], page)
             mesh.materials.append(self._materials[number, page])
         return mesh
 

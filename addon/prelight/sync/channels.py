@@ -34,9 +34,9 @@ def _largest(colours: Floats) -> Floats:
     return np.maximum(np.maximum(colours[..., :1], colours[..., 1:2]), colours[..., 2:])
 
 
-def to_material(name: str, response: Response, can_shrink: bool = True) -> Material:
-    """Textures can shrink only if neighbouring texels are neighbours on the surface."""
-    limit = (COLOUR_SIZE, COLOUR_SIZE) if can_shrink else None
+def to_material(name: str, response: Response, colour_size: int | None) -> Material:
+    """No size is for textures that cannot shrink, since neighbouring texels lie apart on the surface."""
+    limit = (colour_size, colour_size) if colour_size else None
     passed = np.clip(response.passed, 0, 1)
     # Shrinking before dividing weights each colour by its opacity, so a leaf keeps no trace of its backdrop.
     stopped = np.maximum(_shrunk(1 - _largest(passed), limit), np.float32(1e-6))
@@ -45,5 +45,5 @@ def to_material(name: str, response: Response, can_shrink: bool = True) -> Mater
     if translucency.any():
         excess = np.maximum(albedo + translucency, 1)
         albedo, translucency = albedo / excess, translucency / excess
-    emission = _shrunk(response.emitted, limit and (EMISSION_SIZE, EMISSION_SIZE))
+    emission = _shrunk(response.emitted, limit and max(limit, (EMISSION_SIZE, EMISSION_SIZE)))
     return Material(name, channel(albedo), channel(translucency), channel(emission), channel(passed))

@@ -12,7 +12,7 @@ from . import properties
 from .cache import CACHE
 from .context import Reading
 from .looks import plan
-from .materials import read_materials
+from .materials import read_materials, sharpen
 from .meshes import FARTHEST
 from .nodes import reading_trees
 from .objects import Stage, Walk, fit_slots, unique_names
@@ -23,7 +23,7 @@ from .scratch import Scratch, with_render_depsgraph
 from .worlds import read_world
 
 
-def read_scene(scene: bpy.types.Scene, settings: Settings) -> Snapshot:
+def read_scene(scene: bpy.types.Scene, settings: Settings, *, to_show: bool = False) -> Snapshot:
     """The scene as its final render sees it. Call it on the main thread; the file is left as it was."""
     properties.register()
     if "cycles" not in bpy.context.preferences.addons:
@@ -37,6 +37,7 @@ def read_scene(scene: bpy.types.Scene, settings: Settings) -> Snapshot:
         fit_slots(stage)
         wardrobe = plan(stage)
         materials = read_materials(wardrobe.looks, reading)
+        shown_materials = sharpen(wardrobe.looks, materials, reading) if to_show else []
         sky, suns = read_world(reading)
         lamps = [*apply_trees(stage.lamps, reading), *suns]
     names = unique_names([lamp.name for lamp in lamps])
@@ -49,6 +50,7 @@ def read_scene(scene: bpy.types.Scene, settings: Settings) -> Snapshot:
         sky=sky,
         origin=_origin(stage, centres, radii),
         problems=tuple(dict.fromkeys(reading.problems)),
+        shown_materials=tuple(shown_materials),
     )
 
 

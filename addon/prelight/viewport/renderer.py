@@ -66,7 +66,7 @@ class Renderer:
         page_textures = [_texture(page) for page in pages]
         materials = [
             {name: _texture(colours) for name, colours in shown_colours(material).items()}
-            for material in snapshot.materials
+            for material in snapshot.shown_materials
         ]
         batches: dict[tuple[int, int | None], dict[int, gpu.types.GPUBatch]] = {}
         self._groups: dict[tuple[int, int], _Group] = {}
