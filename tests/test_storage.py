@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import time
 
 import bpy
 import numpy as np
@@ -81,6 +82,11 @@ def test_a_second_bake_replaces_the_first(level, tmp_path):
     assert len(bpy.data.images) > 1
     bake()
     assert (file_state(), pages(tmp_path)) == (first, first_pages)
+
+
+def test_a_page_does_not_hold_the_day_of_its_bake(level, tmp_path):
+    bake()
+    assert time.strftime("%Y:%m:%d").encode() not in pages(tmp_path)[0]
 
 
 def test_textures_keep_their_uv_layer(level):

@@ -27,6 +27,7 @@ def encode_page(library: Any, page: Floats, progress: Progress) -> bytes:
     height, width, _ = page.shape
     spec = library.ImageSpec(width, height, 3, "half")
     spec.attribute("compression", "zip:1")
+    spec.attribute("DateTime", "1970:01:01 00:00:00")  # Equal pixels make equal files.
     with temporary_folder() as folder:
         path = folder / "page.exr"
         output = library.ImageOutput.create("exr")
