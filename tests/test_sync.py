@@ -398,6 +398,16 @@ def test_reading_leaves_no_trace_even_when_it_fails(monkeypatch):
     assert inventory() == before
 
 
+def test_a_scene_is_read_at_its_own_frame():
+    other = bpy.data.scenes.new("Other")
+    box = scenes.box(into=other.collection)
+    for frame in (1, 10):
+        box.location.x = frame
+        box.keyframe_insert("location", frame=frame)
+    other.frame_current = 10
+    assert read_scene(other, Settings()).copies[0].world_from_object[0, 3] == 10
+
+
 def test_changes_that_have_no_key_yet_survive():
     box, lamp = scenes.box(material=procedural()), scenes.lamp("POINT", energy=10).data
     box.keyframe_insert("location")

@@ -56,6 +56,7 @@ class Scratch:
         had_result = any(image.type == "RENDER_RESULT" for image in bpy.data.images)
         # A render ends by evaluating the context's scene anew, which would undo changes that have no key yet.
         empty = self.own(bpy.data.scenes.new(NAME))
+        empty.frame_current = scene.frame_current  # The operator renders the context's frame.
         try:
             with bpy.context.temp_override(scene=empty, view_layer=empty.view_layers[0]), _quiet():
                 bpy.ops.render.render(scene=scene.name, write_still=write_still)
