@@ -11,6 +11,7 @@ from prelight.core.errors import PrelightError
 from prelight.core.settings import Settings
 from prelight.core.snapshot import OWN_UVS_KEY, UV_LAYER, digest
 from prelight.sync import meshes, properties, read_scene, read_settings, set_role
+from prelight.sync.scratch import set_file_format
 from scenes import node
 
 
@@ -406,6 +407,12 @@ def test_a_scene_is_read_at_its_own_frame():
         box.keyframe_insert("location", frame=frame)
     other.frame_current = 10
     assert read_scene(other, Settings()).copies[0].world_from_object[0, 3] == 10
+
+
+def test_a_scene_that_renders_to_video_can_be_read():
+    set_file_format(bpy.context.scene, "VIDEO", "FFMPEG")
+    scenes.box()
+    assert by_name("role") == {"Box": "lightmap"}
 
 
 def test_changes_that_have_no_key_yet_survive():

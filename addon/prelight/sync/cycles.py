@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..core.snapshot import Floats
 from .nodes import BRIGHTEST, Groups, Plug, Ray, feeder, imposed, node_tree, upstream
 from .pixels import open_image_io
-from .scratch import NAME, Scratch, temporary_folder
+from .scratch import NAME, Scratch, set_file_format, temporary_folder
 
 # The camera is so close to the switchboard that only a face lying in its very plane could come between.
 BOARD = np.array([0, 0, -16.375])
@@ -100,9 +100,7 @@ class Studio:
         scene.frame_current = like.frame_current
         render, cycles = scene.render, scene.cycles
         render.engine, render.threads_mode, render.threads = "CYCLES", "FIXED", threads
-        if bpy.app.version >= (5, 0):
-            render.image_settings.media_type = "MULTI_LAYER_IMAGE"
-        render.image_settings.file_format = "OPEN_EXR_MULTILAYER"
+        set_file_format(scene, "MULTI_LAYER_IMAGE", "OPEN_EXR_MULTILAYER")
         render.image_settings.exr_codec, render.image_settings.color_depth = "NONE", "32"
         cycles.device, cycles.samples, cycles.max_bounces = "CPU", 1, 0
         cycles.use_denoising = cycles.use_adaptive_sampling = cycles.use_light_tree = False

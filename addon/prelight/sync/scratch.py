@@ -90,6 +90,12 @@ def _quiet() -> Iterator[None]:
         os.close(saved)
 
 
+def set_file_format(scene: bpy.types.Scene, media_type: str, file_format: str) -> None:
+    if bpy.app.version >= (5, 0):
+        scene.render.image_settings.media_type = media_type
+    scene.render.image_settings.file_format = file_format
+
+
 def rendered_layer(scene: bpy.types.Scene) -> Any:
     """The view layer that the artist is working in, or else the first that renders."""
     if bpy.context.scene == scene and bpy.context.view_layer.use:
@@ -127,6 +133,7 @@ def with_render_depsgraph(
         with Scratch() as scratch:
             stand_in = scratch.own(scene.copy())
             stand_in.render.engine = Reader.bl_idname
+            set_file_format(stand_in, "IMAGE", "PNG")  # A video format would refuse so small a frame.
             stand_in.render.resolution_x = stand_in.render.resolution_y = 4
             stand_in.camera = stand_in.camera or scratch.camera()
             for guest in guests:
