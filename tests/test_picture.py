@@ -62,6 +62,19 @@ def test_emission_shows_through_tinted_glass(camera, tmp_path):
     assert picture(camera, tmp_path).mean(axis=(0, 1)) == pytest.approx([2, 1, 0], abs=0.02)
 
 
+def test_a_path_is_taken_as_it_is_written(camera, tmp_path):
+    add_lamp()
+    scenes.plane()
+    bake()
+    prelight.render_picture(tmp_path / "{night} ##.png", camera, size=(SIZE, SIZE))
+    assert [path.name for path in tmp_path.iterdir()] == ["{night} ##.png"]
+
+
+def test_only_a_camera_takes_a_picture(scene, tmp_path):
+    with pytest.raises(prelight.PrelightError, match='"Plane" is not a camera'):
+        prelight.render_picture(tmp_path / "picture.png", scenes.plane())
+
+
 @pytest.mark.parametrize(
     ("name", "cause"), [("picture.gif", "must end in"), ("no/picture.png", "Cannot write")]
 )

@@ -215,6 +215,8 @@ def render_picture(
     camera = camera or scene.camera
     if camera is None:
         raise PrelightError(f'The scene "{scene.name}" has no camera. Add one, or pass one.')
+    if camera.type != "CAMERA":
+        raise PrelightError(f'"{camera.name}" is not a camera. Pass a camera object.')
     baked = read_bake(scene, to_show=True)
     render(
         _path(path),

@@ -1,5 +1,6 @@
 """A picture of the bake as a game would draw it, without a GPU: Cycles, with every surface emissive."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from ..output.pages import new_page_image
 from ..output.scratch import scene_viewed_like
 from ..output.uv_layers import add_layer
 from ..sync.cycles import connect_surface, fresh_tree
-from ..sync.scratch import Scratch
+from ..sync.scratch import Scratch, temporary_folder
 from .pieces import Piece, is_shown, pieces, shown_colours, triangles_by_slot
 
 MATERIAL_UVS = "Material"
@@ -44,9 +45,11 @@ def render(
         props = _Props(scratch, snapshot, layout, page_files, light_only)
         for piece in filter(is_shown, pieces(snapshot, layout)):
             stage.collection.objects.link(props.place(piece))
-        with writing(path), replacing_file(path) as partial:
-            stage.render.filepath = str(partial)
+        with temporary_folder() as folder, writing(path), replacing_file(path) as partial:
+            # Blender would read braces and hashes in the artist's path as a template.
+            stage.render.filepath = str(folder / "picture")
             scratch.render(stage, write_still=True)
+            shutil.move(folder / "picture", partial)
 
 
 def _stage(scene: bpy.types.Scene, camera: bpy.types.Object, size: tuple[int, int], samples: int) -> Any:
