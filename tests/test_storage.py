@@ -143,7 +143,7 @@ def test_a_mesh_in_edit_mode_bakes_and_stays_in_it(scene, tmp_path):
     assert_lit(export(tmp_path), (0, 0, 0))
 
 
-def test_a_linked_mesh_keeps_its_bake(scene, tmp_path):
+def test_a_linked_mesh_keeps_its_bake_and_a_lost_library_is_named(scene, tmp_path):
     bpy.data.libraries.write(str(tmp_path / "kit.blend"), {scenes.plane("Tile").data})
     scenes.reset()
     with bpy.data.libraries.load(str(tmp_path / "kit.blend"), link=True) as (_, linked):
@@ -153,6 +153,21 @@ def test_a_linked_mesh_keeps_its_bake(scene, tmp_path):
     bake()
     reopen(tmp_path / "level.blend")
     assert_lit(export(tmp_path / "out"), (0, 0, 0))
+
+    scenes.plane("Local")
+    (tmp_path / "kit.blend").unlink()
+    reopen(tmp_path / "level.blend")
+    assert [problem.subject for problem in bake().problems] == ["kit.blend"]
+
+
+def test_a_linked_scene_is_refused_since_it_could_not_keep_a_bake(level, tmp_path):
+    bpy.context.view_layer.update()
+    bpy.data.libraries.write(str(tmp_path / "level.blend"), {level})
+    scenes.reset()
+    with bpy.data.libraries.load(str(tmp_path / "level.blend"), link=True) as (_, linked):
+        linked.scenes = ["Scene"]
+    with pytest.raises(PrelightError, match="is linked"):
+        bake(scene=linked.scenes[0])
 
 
 def test_generated_geometry_with_a_broken_vertex_is_stored_as_a_valid_mesh(scene):

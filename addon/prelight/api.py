@@ -67,6 +67,10 @@ class Baking:
     def __init__(self, scene: bpy.types.Scene, settings: Settings, *, pack: bool = False) -> None:
         self.progress, self._pack = Progress(), pack
         self._stage_first_seen = ("", 0.0, 0.0)  # its name, the time, the fraction
+        if not scene.is_editable:
+            raise PrelightError(
+                f'The scene "{scene.name}" is linked, so its bake would not be saved. Bake it in its own file.'
+            )
         with self.progress.stage("Reading the scene", 0):
             record.check_version(scene)
             self._snapshot = sync.read_scene(scene, settings)

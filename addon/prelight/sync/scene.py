@@ -31,6 +31,7 @@ def read_scene(scene: bpy.types.Scene, settings: Settings, *, to_show: bool = Fa
     CACHE.serve(scene)
     with Scratch() as scratch, reading_trees():
         reading = Reading(scene, settings.thread_count, scratch)
+        reading.problems.extend(_missing_libraries())
         walk = Walk(reading)
         stage = with_render_depsgraph(scene, walk, walk.twins)
         _put_in_order(stage, reading.problems)
@@ -52,6 +53,12 @@ def read_scene(scene: bpy.types.Scene, settings: Settings, *, to_show: bool = Fa
         problems=tuple(dict.fromkeys(reading.problems)),
         shown_materials=tuple(shown_materials),
     )
+
+
+def _missing_libraries() -> list[Problem]:
+    cause = "The library cannot be found, so nothing that is linked from it is baked."
+    remedy = "Restore it with File > External Data > Find Missing Files, and reopen the file."
+    return [Problem(library.name, cause, remedy) for library in bpy.data.libraries if library.is_missing]
 
 
 def _put_in_order(stage: Stage, problems: list[Problem]) -> None:
