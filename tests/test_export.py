@@ -131,11 +131,12 @@ def test_a_texture_gets_the_uv_layer_that_it_names(floor, tmp_path):
 
     floor.data.materials[0] = principled("Tiles", colour)
     floor.data.uv_layers.new(name="Detail").uv.foreach_set("vector", [0.25, 0.125] * 4)
+    floor.modifiers.new("Triangles", "TRIANGULATE")
     bake()
     assert (export(tmp_path).surfaces[0].attributes["TEXCOORD_0"] == (0.25, 0.875)).all()
 
 
-def test_vertex_colours_come_along_or_are_named(floor, tmp_path):
+def test_vertex_colours_come_along_also_through_modifiers(floor, tmp_path):
     def colour(tree):
         painted = scenes.node(tree, "VertexColor", layer_name="Paint")
         return scenes.node(tree, "Mix", {0: 1, 6: 0.5, 7: painted}, data_type="RGBA", blend_type="MULTIPLY")
@@ -149,9 +150,8 @@ def test_vertex_colours_come_along_or_are_named(floor, tmp_path):
     exported = export(tmp_path)
     (plain,) = exported.surfaces_of("Floor")
     assert (plain.attributes["COLOR_0"] == (plain.corners > 0)).all()
-    assert [(p["subject"], "vertex colours" in p["cause"]) for p in exported.report["problems"]] == [
-        ("Row", True)
-    ]
+    (row,) = exported.surfaces_of("Row")
+    assert (row.attributes["COLOR_0"][..., 1] == (row.corners[..., 1] > 0)).all()
 
 
 def test_blender_imports_the_scene_with_its_names_as_text(floor, tmp_path):

@@ -25,7 +25,7 @@ def draw(scene, is_selected, depth=1, **look):
     """Linear display colours, rows bottom-up."""
     gpu.init()
     scene.view_settings.view_transform = "Standard"
-    baked = api.read_bake(scene, to_show=True)
+    baked = api.read_bake(scene, "view")
     pages = [decode_page(encoded) for encoded in baked.page_files]
     renderer = Renderer(baked.snapshot, baked.layout(), pages, view_transform_table(scene))
     target = gpu.types.GPUOffScreen(SIZE, SIZE, format="RGBA32F")

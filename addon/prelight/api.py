@@ -69,7 +69,7 @@ class Baking:
         self._stage_first_seen = ("", 0.0, 0.0)  # its name, the time, the fraction
         if not scene.is_editable:
             raise PrelightError(
-                f'The scene "{scene.name}" is linked, so its bake would not be saved. Bake it in its own file.'
+                f'The scene "{scene.name}" is linked, so it cannot keep a bake. Bake it in its own file.'
             )
         with self.progress.stage("Reading the scene", 0):
             record.check_version(scene)
@@ -168,9 +168,9 @@ class Baked:
         return self.restored.complete("The bake is outdated", "Bake again.")
 
 
-def read_bake(scene: bpy.types.Scene, *, to_show: bool = False) -> Baked:
+def read_bake(scene: bpy.types.Scene, purpose: sync.Purpose) -> Baked:
     page_files = [pages.read_page_file(image) for image in record.read_record(scene).pages]
-    snapshot = sync.read_scene(scene, sync.read_settings(scene), to_show=to_show)
+    snapshot = sync.read_scene(scene, sync.read_settings(scene), purpose)
     return Baked(snapshot, restore_layout(record.read_record(scene), snapshot), page_files)
 
 
@@ -179,13 +179,13 @@ def export(
 ) -> tuple[Problem, ...]:
     """Writes the scene and its bake for a game engine. Returns what is amiss with the export."""
     scene, progress, generator = prepare(scene), progress or Progress(), f"Prelight {__version__}"
-    baked = read_bake(scene)
+    baked = read_bake(scene, "export")
     layout = baked.layout()
     cause = "The bake is outdated: a lamp, the sky, a material or a shadow caster has changed since."
     problems = (Problem(scene.name, cause, "Bake again."),) * baked.restored.light_is_outdated
     report = record.read_report(scene)
     with replacing_export(_path(folder)) as staging:
-        problems += write_scene(staging / SCENE, baked.snapshot, layout, generator, progress)
+        write_scene(staging / SCENE, baked.snapshot, layout, generator, progress)
         for page, encoded in enumerate(baked.page_files):
             (staging / page_name(page)).write_bytes(encoded)
         (staging / REPORT).write_text(replace(report, problems=report.problems + problems).to_json())
@@ -221,7 +221,7 @@ def render_picture(
         raise PrelightError(f'The scene "{scene.name}" has no camera. Add one, or pass one.')
     if camera.type != "CAMERA":
         raise PrelightError(f'"{camera.name}" is not a camera. Pass a camera object.')
-    baked = read_bake(scene, to_show=True)
+    baked = read_bake(scene, "view")
     render(
         _path(path),
         scene,

@@ -48,6 +48,9 @@ class Mesh:
     lightmap_uvs: Floats | None = None  # (T, 3, 2) the layer Lightmap, as it is (so perhaps not finite)
     lightmap_is_hand_made: bool = False
     datablock: str | None = None  # the artist's local mesh, if this is exactly that; None if generated
+    # By name, and only for an export. The colours that render are also under "".
+    uv_layers: dict[str, Floats] = field(default_factory=dict)  # (T, 3, 2)
+    colour_layers: dict[str, Floats] = field(default_factory=dict)  # (T, 3, 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,4 +131,4 @@ class Snapshot:
     sky: Floats
     origin: NDArray[np.float64]  # (3,) subtracted, in doubles, from every position that the solver sees
     problems: tuple[Problem, ...] = ()
-    shown_materials: tuple[Material, ...] = ()  # on request: `materials` with sharper colours, to look at
+    shown_materials: tuple[Material, ...] = ()  # only for a view: `materials` with sharper colours

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import PrelightError, Problem
+from ..core.errors import PrelightError
 from ..core.layout import Layout, Placement
 from ..core.progress import Progress
 from ..core.snapshot import Copy, Floats, Snapshot
 from .glb import Glb
-from .layers import Layers
+from .layers import Reads, reads_by_material
 from .materials import add_materials
 from .pieces import Piece, pieces, triangles_by_slot
 
@@ -26,21 +26,20 @@ HASH_FACTORS = np.random.default_rng(0).integers(2**31, size=COLUMNS, dtype=np.u
 Primitives = dict[int, dict[str, Any]]  # by material slot, as yet without a material
 
 
-def write_scene(
-    path: Path, snapshot: Snapshot, layout: Layout, generator: str, progress: Progress
-) -> tuple[Problem, ...]:
+def write_scene(path: Path, snapshot: Snapshot, layout: Layout, generator: str, progress: Progress) -> None:
     glb = Glb({"asset": {"version": "2.0", "generator": generator}})
     materials = add_materials(glb, (name for copy in snapshot.copies for name in _material_names(copy)))
-    layers = Layers()
+    by_material = reads_by_material()
     shapes: dict[tuple[Any, ...], Primitives] = {}
     meshes: dict[tuple[Any, ...], int] = {}
     for piece in pieces(snapshot, layout):
         progress.check()
         copy, names = piece.copy, _material_names(piece.copy)
         matrix, applied = _split_transform(copy.world_from_object)
-        shape = (copy.mesh, piece.part, copy.side == "back", applied.tobytes(), *map(layers.read_by, names))
+        reads = tuple(by_material.get(name, Reads()) for name in names)
+        shape = (copy.mesh, piece.part, copy.side == "back", applied.tobytes(), reads)
         if shape not in shapes:
-            shapes[shape] = _add_primitives(glb, snapshot, layout, piece, applied, layers)
+            shapes[shape] = _add_primitives(glb, snapshot, layout, piece, applied, reads)
         if not shapes[shape]:
             continue
         if (shape, names) not in meshes:
@@ -56,7 +55,6 @@ def write_scene(
         raise PrelightError("The scene has no surface left to export. Add one, and bake again.")
     glb.document |= {"scene": 0, "scenes": [{"nodes": list(range(len(glb.document["nodes"])))}]}
     glb.write(path)
-    return tuple(layers.problems.values())
 
 
 def _material_names(copy: Copy) -> tuple[str | None, ...]:
@@ -84,7 +82,12 @@ def _split_transform(
 
 
 def _add_primitives(
-    glb: Glb, snapshot: Snapshot, layout: Layout, piece: Piece, applied: NDArray[np.float64], layers: Layers
+    glb: Glb,
+    snapshot: Snapshot,
+    layout: Layout,
+    piece: Piece,
+    applied: NDArray[np.float64],
+    reads: tuple[Reads, ...],
 ) -> Primitives:
     mesh, laid = snapshot.meshes[piece.copy.mesh], layout.meshes[piece.copy.mesh]
     # Engines light and show the front, so a copy that was lit on its back is turned inside out.
@@ -93,13 +96,12 @@ def _add_primitives(
     turn_normals = facing * np.linalg.pinv(applied)
     primitives = {}
     for slot, chosen in triangles_by_slot(snapshot, layout, piece).items():
-        reads = layers.read_by(_material_names(piece.copy)[slot])
-        colours = layers.colours(mesh, reads)
+        colours = reads[slot].colours(mesh)
         corners = np.zeros((len(chosen), 3, COLUMNS), np.float32)
         corners[..., POSITION] = mesh.positions[mesh.triangles[chosen]]
         for columns, values in (
             (NORMAL, mesh.normals),
-            (TEXTURE_UV, layers.uvs(mesh, reads)),
+            (TEXTURE_UV, reads[slot].uvs(mesh)),
             (LIGHTMAP_UV, laid.uvs if laid and piece.placement else None),
             (COLOUR, colours),
         ):
@@ -117,7 +119,7 @@ def _add_primitives(
         if piece.placement:
             attributes["TEXCOORD_1"] = glb.add_accessor(_v_down(vertices[:, LIGHTMAP_UV]))
         if colours is not None:
-            attributes["COLOR_0"] = glb.add_accessor(vertices[:, COLOUR])
+            attributes["COLOR_0"] = glb.add_accessor(vertices[:, COLOUR].clip(0, 1))
         primitives[slot] = {"attributes": attributes, "indices": glb.add_accessor(indices)}
     return primitives
 

@@ -1,7 +1,7 @@
 """One evaluated mesh as arrays, in bulk reads."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import bpy
@@ -121,6 +121,23 @@ def read_shape(mesh: bpy.types.Mesh, name: str, authored: bpy.types.Mesh | None,
         ),
         broken,
     )
+
+
+def with_layers(read: Mesh, mesh: bpy.types.Mesh) -> Mesh:
+    """Adds the layers that an engine's materials may name."""
+    uvs = {
+        layer.name: _at(_finite(column(layer.uv, "vector", np.float32, 2)), read.corners)
+        for layer in mesh.uv_layers
+    }
+    colours = {}
+    for layer in mesh.color_attributes:
+        values = _finite(column(layer.data, "color", np.float32, 4)[:, :3])
+        colours[layer.name] = values.take(
+            read.corners if layer.domain == "CORNER" else read.triangles, axis=0
+        )
+        if layer.name == mesh.color_attributes.default_color_name:
+            colours[""] = colours[layer.name]
+    return replace(read, uv_layers=uvs, colour_layers=colours)
 
 
 def copy_for_cycles(mesh: bpy.types.Mesh, scratch: Scratch) -> bpy.types.Mesh:

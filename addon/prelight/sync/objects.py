@@ -92,6 +92,7 @@ class Walk:
         self._shadings = Shadings(reading.problems)
         self._problems = reading.problems
         self._scratch = reading.scratch
+        self._is_for_export = reading.purpose == "export"
         self._by_address: dict[object, Shape] = {}
         self._by_content: dict[object, Shape] = {}
         # The render does not evaluate a collider that is hidden from it, so a visible twin stands in.
@@ -218,6 +219,8 @@ class Walk:
         if shape is None:
             name = authored.name_full if authored and is_plain else member.name_full
             shape = meshes.read_shape(mesh, name, authored, is_plain)
+            if self._is_for_export:
+                shape.mesh = meshes.with_layers(shape.mesh, mesh)
         for layer in layers:
             if layer not in shape.named_uvs:
                 shape.named_uvs[layer] = meshes.texture_uvs(mesh, layer, shape.mesh.corners)

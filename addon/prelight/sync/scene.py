@@ -10,7 +10,7 @@ from ..core.settings import Settings
 from ..core.snapshot import Copy, Snapshot
 from . import properties
 from .cache import CACHE
-from .context import Reading
+from .context import Purpose, Reading
 from .looks import plan
 from .materials import read_materials, sharpen
 from .meshes import FARTHEST
@@ -23,14 +23,14 @@ from .scratch import Scratch, with_render_depsgraph
 from .worlds import read_world
 
 
-def read_scene(scene: bpy.types.Scene, settings: Settings, *, to_show: bool = False) -> Snapshot:
+def read_scene(scene: bpy.types.Scene, settings: Settings, purpose: Purpose = "bake") -> Snapshot:
     """The scene as its final render sees it. Call it on the main thread; the file is left as it was."""
     properties.register()
     if "cycles" not in bpy.context.preferences.addons:
         raise PrelightError("Prelight reads lamps and materials as Cycles does. Enable the Cycles add-on.")
     CACHE.serve(scene)
     with Scratch() as scratch, reading_trees():
-        reading = Reading(scene, settings.thread_count, scratch)
+        reading = Reading(scene, settings.thread_count, scratch, purpose)
         reading.problems.extend(_missing_libraries())
         walk = Walk(reading)
         stage = with_render_depsgraph(scene, walk, walk.twins)
@@ -38,7 +38,7 @@ def read_scene(scene: bpy.types.Scene, settings: Settings, *, to_show: bool = Fa
         fit_slots(stage)
         wardrobe = plan(stage)
         materials = read_materials(wardrobe.looks, reading)
-        shown_materials = sharpen(wardrobe.looks, materials, reading) if to_show else []
+        shown_materials = sharpen(wardrobe.looks, materials, reading) if purpose == "view" else []
         sky, suns = read_world(reading)
         lamps = [*apply_trees(stage.lamps, reading), *suns]
     names = unique_names([lamp.name for lamp in lamps])

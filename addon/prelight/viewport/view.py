@@ -58,7 +58,7 @@ def show(context: bpy.types.Context, light_only: bool) -> View:
         view.light_only = light_only
         return view
     hide()
-    baked, table = api.read_bake(scene, to_show=True), view_transform_table(scene)
+    baked, table = api.read_bake(scene, "view"), view_transform_table(scene)
     # Pending updates, such as a bake's own new UV layers, must not count as the artist's edits.
     context.view_layer.update()
     sources = {o.session_uid: (o.name_full, o.matrix_world.copy()) for o in scene.objects}
