@@ -2,6 +2,7 @@
 #include "python/call.h"
 
 #include "bake/lightmap.h"
+#include "bake/survey.h"
 
 #include <stdlib.h>
 
@@ -180,6 +181,29 @@ static bool end_stage(stage *self)
     return pl_call_end(&self->call);
 }
 
+static PyObject *survey(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    stage self;
+    if (!begin_stage(arguments, &self))
+        return NULL;
+    pl_call *call = &self.call;
+    const pl_scene *scene = &self.own->solver.scene;
+    pl_survey found = {0};
+    uint32_t flag_count = 0;
+    found.lamps = READ_RECORDS(call, "lamps", pl_lamp_def, &found.lamp_count);
+    found.lamp_sights =
+        PL_WRITE(call, "lamp_sights", 'V', pl_lamp_sight, pl_lamp_sight, found.lamp_count, NULL);
+    found.sites = PL_WRITE(call, "sites", 'V', pl_site, pl_site, PL_ANY_ROWS, &found.site_count);
+    uint8_t *is_sealed = PL_WRITE(call, "is_sealed", 'u', uint8_t, uint8_t, PL_ANY_ROWS, &flag_count);
+    if (flag_count && flag_count != scene->triangle_count)
+        pl_fail(&call->job, PL_BAD_INPUT, "array is_sealed must be empty, or have a flag for each triangle");
+    found.is_sealed = flag_count ? is_sealed : NULL;
+    if (leave_python(&self))
+        pl_survey_scene(&call->job, scene, &found);
+    return end_stage(&self) ? PyLong_FromUnsignedLong(found.site_count) : NULL;
+}
+
 static PyObject *link_patches(PyObject *module, PyObject *arguments)
 {
     (void)module;
@@ -229,6 +253,7 @@ static PyObject *bake_page(PyObject *module, PyObject *arguments)
 PyMethodDef pl_solver_methods[] = {
     {"create_solver", create_solver, METH_VARARGS,
      "(arrays, threads, sky_width, quality, embree_path) -> solver"},
+    {"survey", survey, METH_VARARGS, "(arrays, threads, solver) -> sites"},
     {"link_patches", link_patches, METH_VARARGS, "(arrays, threads, solver) -> rays"},
     {"light_patches", light_patches, METH_VARARGS, "(arrays, threads, solver, bounces) -> rays"},
     {"bake_page", bake_page, METH_VARARGS,
