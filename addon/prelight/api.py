@@ -82,7 +82,7 @@ class Baking:
     def _solve(self, settings: Settings, locked: Layout | None, images: Any) -> _Solved:
         snapshot, progress = self._snapshot, self.progress
         solver = Solver(snapshot, settings, progress)
-        survey = solver.survey()
+        survey = solver.survey(find_sealed=not (locked or settings.keep_uvs))
         with progress.stage("Laying out", 0.08):
             layout = locked or lay_out(snapshot, settings, progress, survey.sealed)
         light = solver.solve(layout)

@@ -13,7 +13,7 @@ from .progress import Progress
 from .results import Light
 from .settings import Settings
 from .snapshot import Snapshot
-from .survey import Survey
+from .survey import Survey, blank_arrays, read_survey
 
 QUALITIES = ("draft", "default", "final")
 
@@ -34,9 +34,11 @@ class Solver:
             raise NoLight("The scene has no light. Add a lamp, a sky or an emissive material.")
         self._snapshot, self._settings, self._progress = snapshot, settings, progress
         with progress.stage("Building the scene", 0.02):
+            arrays = records.scene_arrays(snapshot)
+            self._lamps = arrays["lamps"]
             self._handle = progress.call(
                 _native.create_solver,
-                records.scene_arrays(snapshot),
+                arrays,
                 settings.thread_count,
                 snapshot.sky.shape[1],
                 QUALITIES.index(settings.quality),
@@ -46,8 +48,10 @@ class Solver:
     def _call(self, function: Callable[..., Any], arrays: records.Arrays, *more: int) -> Any:
         return self._progress.call(function, arrays, self._settings.thread_count, self._handle, *more)
 
-    def survey(self) -> Survey:
-        return Survey()
+    def survey(self, find_sealed: bool = True) -> Survey:
+        with self._progress.stage("Surveying", 0.04):
+            arrays = blank_arrays(self._snapshot, find_sealed) | {"lamps": self._lamps}
+            return read_survey(self._snapshot, arrays, self._call(_native.survey, arrays))
 
     def solve(self, layout: Layout) -> Light:
         stage = self._progress.stage
