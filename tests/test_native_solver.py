@@ -12,7 +12,7 @@ from pathlib import Path
 import layouts
 import numpy as np
 import pytest
-from prelight.core import _native, records
+from prelight.core import _native, records, survey
 from prelight.core.progress import Progress
 from prelight.core.settings import Settings
 from prelight.core.snapshot import Channel, Lamp, Material
@@ -69,6 +69,24 @@ def solve(arrays, bounces=2, page=0, solver=None, **options):
     _native.light_patches(arrays, 1, solver, bounces)
     _native.bake_page(arrays, 1, solver, page)
     return arrays["pixels"]
+
+
+def run_survey(arrays, sites=200, **wrong):
+    triangles = len(_sound_arrays()["triangle_pages"])
+    results = {
+        "sites": np.zeros(sites, survey.SITE),
+        "lamp_sights": np.zeros(len(arrays["lamps"]), survey.LAMP_SIGHT),
+        "is_sealed": np.zeros(triangles, np.uint8),
+    }
+    return _native.survey(arrays | results | wrong, 2, create(arrays))
+
+
+def test_a_survey_stays_within_its_arrays():
+    for sites in (0, 1, 5, 2000):
+        assert sites - 3 <= run_survey(sound(), sites) <= sites
+    for name, kind in (("lamp_sights", survey.LAMP_SIGHT), ("is_sealed", np.uint8)):
+        with pytest.raises(ValueError, match=f"array {name} "):
+            run_survey(sound(), **{name: np.zeros(1, kind)})
 
 
 def test_the_sound_scene_bakes():
@@ -245,6 +263,7 @@ def test_wild_numbers_are_refused_or_give_finite_light(seeds):
         # A hang in C would otherwise hang the whole run, without a word.
         faulthandler.dump_traceback_later(120, exit=True, file=sys.__stderr__)
         try:
+            run_survey(arrays)
             pixels = solve(arrays, quality=int(seed % 4 == 0))
         except ValueError:
             continue
