@@ -15,7 +15,7 @@ typedef enum pl_lamp_kind {
 } pl_lamp_kind;
 
 enum { PL_LAMP_SOFT = 1, PL_LAMP_SHADOWLESS = 2, PL_LAMP_BOUNCE_ONLY = 4 };
-enum { PL_PEAK_DIRECTIONS = 1024 };
+enum { PL_PEAK_SIDE = 32, PL_PEAK_DIRECTIONS = PL_PEAK_SIDE * PL_PEAK_SIDE };
 
 /* A lamp in Cycles' terms, with Normalize on. Mirrored by core/records.py. */
 typedef struct pl_lamp_def {
@@ -46,7 +46,7 @@ typedef struct pl_lamp {
     pl_channel pattern;
     vec3 frame[3];          /* unit axes, for the pattern */
     uint32_t triangle;      /* which one emits */
-    const vec3 *directions; /* sky peak: PL_PEAK_DIRECTIONS towards it, each for an equal share */
+    const vec3 *directions; /* sky peak: a grid of them towards it, each for an equal share */
 } pl_lamp;
 
 /* False if the definition is not valid. */

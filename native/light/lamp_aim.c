@@ -2,13 +2,14 @@
  * the multiple of the lamp's intensity that the sample stands for, before the receiver's cosine. */
 #include "light/lamp.h"
 #include "light/panorama.h"
-#include "light/sampling.h"
+#include "light/spherical.h"
 
 typedef struct aim {
     const pl_lamp *lamp;
     const pl_spots *spots;
     pl_lamp_sample *sample;
     float share[PL_LANES];
+    float at[2][PL_LANES]; /* flat lamps: the point's coordinates on their edges */
 } aim;
 
 PL_INLINE vec2 numbers(const aim *self, uint32_t lane)
@@ -37,9 +38,11 @@ PL_INLINE void aim_at_sun(aim *self)
 
 PL_INLINE void aim_at_peak(aim *self)
 {
-    for (uint32_t lane = 0; lane < PL_LANES; lane++)
-        set(self, lane, self->lamp->directions[(uint32_t)(self->sample->u[lane] * PL_PEAK_DIRECTIONS)],
-            INFINITY, 1);
+    for (uint32_t lane = 0; lane < PL_LANES; lane++) {
+        vec2 cell = v2_scale(numbers(self, lane), PL_PEAK_SIDE);
+        set(self, lane, self->lamp->directions[(uint32_t)cell.x * PL_PEAK_SIDE + (uint32_t)cell.y], INFINITY,
+            1);
+    }
 }
 
 /* With soft falloff the lamp is a disc that faces the receiver, else a sphere. Either fills a cone,
@@ -63,7 +66,7 @@ PL_INLINE void aim_at_ball(aim *self)
         float to_disc = centre / pl_max(1 - versine, 1e-6f);
         float to_sphere =
             centre * (1 - versine) - sqrtf(pl_max(radius2 - centre2 * versine * (2 - versine), 0));
-        float distance = softness > 0 ? to_disc : pl_max(to_sphere, 0);
+        float distance = softness * to_disc + (1 - softness) * pl_max(to_sphere, 0);
         set(self, lane, direction, distance, 2 / ((1 + cosine) * slant2));
     }
 }
@@ -95,12 +98,11 @@ PL_INLINE vec2 point_of_shape(pl_lamp_kind kind, vec2 u)
                                       : (vec2){2 * u.x - 1, 2 * u.y - 1};
 }
 
-PL_INLINE bool is_in_shape(pl_lamp_kind kind, vec2 at)
+/* Only a triangle shines from both sides. */
+PL_INLINE float facing_cosine(const pl_lamp *lamp, pl_lamp_kind kind, vec3 direction)
 {
-    float reach = kind == PL_LAMP_ELLIPSE    ? v2_dot(at, at)
-                  : kind == PL_LAMP_TRIANGLE ? 3 * pl_max(at.x + at.y, -pl_min(at.x, at.y))
-                                             : pl_max(fabsf(at.x), fabsf(at.y));
-    return reach <= 1.0001f;
+    float cosine = -v3_dot(direction, lamp->forward);
+    return kind == PL_LAMP_TRIANGLE ? fabsf(cosine) : cosine;
 }
 
 PL_INLINE vec3 on_edges(const pl_lamp *lamp, vec2 at)
@@ -112,43 +114,112 @@ PL_INLINE vec2 on_plane(const pl_lamp *lamp, vec3 offset)
     return (vec2){v3_dot(lamp->to_lamp[0], offset), v3_dot(lamp->to_lamp[1], offset)};
 }
 
-/* A point picked by area is noisy close to the lamp, and within a narrow spread. So some samples pick
- * a direction instead, and the pdf is that of the mixture. Leaves the point's coordinates in u and v. */
+/* Radiance / pi is intensity / area, so a flat lamp's share is 1 / (area * pdf). `part` is how much of
+ * its area the point `at` was picked from. */
+PL_INLINE void aim_at_point(aim *self, uint32_t lane, pl_lamp_kind kind, vec2 at, float part)
+{
+    const pl_lamp *lamp = self->lamp;
+    vec3 offset = v3_sub(v3_add(lamp->position, on_edges(lamp, at)), v3_lane(&self->spots->position, lane));
+    float distance = v3_length(offset);
+    vec3 direction = v3_scale(offset, 1 / distance);
+    float cosine = facing_cosine(lamp, kind, direction);
+    float share = part * spread_factor(lamp, direction, cosine) * cosine / (distance * distance);
+    set(self, lane, direction, distance, cosine > 1e-6f ? share : 0);
+    self->at[0][lane] = at.x;
+    self->at[1][lane] = at.y;
+}
+
+/* Only the part of the lamp that lies in a box around the spot's foot can reach it. */
+PL_INLINE void aim_within_spread(aim *self, pl_lamp_kind kind)
+{
+    const pl_lamp *lamp = self->lamp;
+    vec2 slopes = {v3_length(lamp->to_lamp[0]) / lamp->sharpness,
+                   v3_length(lamp->to_lamp[1]) / lamp->sharpness};
+    FOR_LANES (lane) {
+        vec3 from_lamp = v3_sub(v3_lane(&self->spots->position, lane), lamp->position);
+        vec2 foot = on_plane(lamp, from_lamp);
+        vec2 reach = v2_scale(slopes, v3_dot(from_lamp, lamp->forward));
+        float left = pl_max(foot.x - reach.x, -1);
+        float width = pl_max(pl_min(foot.x + reach.x, 1) - left, 0);
+        float x = left + width * numbers(self, lane).x;
+        float rim = kind == PL_LAMP_ELLIPSE ? sqrtf(pl_max(1 - x * x, 0)) : 1;
+        float bottom = pl_max(foot.y - reach.y, -rim);
+        float height = pl_max(pl_min(foot.y + reach.y, rim) - bottom, 0);
+        /* Where the box holds most of an ellipse, picking from all of it is smoother. */
+        vec2 any = point_of_shape(kind, numbers(self, lane));
+        float rows = pl_min(foot.y + reach.y, 1) - pl_max(foot.y - reach.y, -1);
+        bool is_whole = (kind == PL_LAMP_ELLIPSE) & (width * rows > 2.5f);
+        vec2 at = {is_whole ? any.x : x, is_whole ? any.y : bottom + height * numbers(self, lane).y};
+        aim_at_point(self, lane, kind, at,
+                     is_whole ? 1 : width * height / (kind == PL_LAMP_ELLIPSE ? PL_PI : 4));
+    }
+}
+
+/* Picks again, evenly in solid angle, where the lamp looks large. A rectangle is a fan of two triangles,
+ * and stands in for an ellipse too; some of those samples miss, so that pays only very close by. */
+PL_INLINE void aim_by_solid_angle(aim *self, pl_lamp_kind kind)
+{
+    /* A copy: the loop stays SIMD only if reading the lamp cannot fault. */
+    pl_lamp copy = *self->lamp;
+    const pl_lamp *lamp = &copy;
+    bool is_triangle = kind == PL_LAMP_TRIANGLE;
+    float low = is_triangle ? -1 / 3.0f : -1;
+    float high = is_triangle ? 2 / 3.0f : 1;
+    pl_lamp_sample sample;
+    aim picked = {.sample = &sample};
+    float solid_angles[PL_LANES];
+    FOR_LANES (lane) {
+        vec3 centre = v3_sub(lamp->position, v3_lane(&self->spots->position, lane));
+        vec3 apex = v3_unit(v3_add(centre, on_edges(lamp, (vec2){low, low})));
+        vec3 start = v3_unit(v3_add(centre, on_edges(lamp, (vec2){high, low})));
+        vec3 end = v3_unit(v3_add(centre, on_edges(lamp, (vec2){low, high})));
+        vec3 middle = is_triangle ? end : v3_unit(v3_add(centre, on_edges(lamp, (vec2){high, high})));
+        float first = pl_solid_angle(start, apex, middle);
+        float whole = is_triangle ? first : first + pl_solid_angle(middle, apex, end);
+
+        vec2 u = numbers(self, lane);
+        /* Blends, as the compiler would turn several choices on one condition into a branch. */
+        float second = is_triangle ? 0 : 0.5f - copysignf(0.5f, first - u.x * whole);
+        vec3 direction = pl_sample_spherical_triangle(v3_step(start, v3_sub(middle, start), second), apex,
+                                                      v3_step(middle, v3_sub(end, middle), second),
+                                                      u.x * whole - second * first, u.y);
+        float distance = v3_dot(centre, lamp->forward) / v3_dot(direction, lamp->forward);
+        vec2 at = on_plane(lamp, v3_sub(v3_scale(direction, distance), centre));
+        float cosine = facing_cosine(lamp, kind, direction);
+        bool is_hit = (cosine > 1e-6f) & ((kind != PL_LAMP_ELLIPSE) | (v2_dot(at, at) <= 1));
+        float share = spread_factor(lamp, direction, cosine) * whole / lamp->area;
+
+        set(&picked, lane, direction, distance, is_hit ? share : 0);
+        picked.at[0][lane] = at.x;
+        picked.at[1][lane] = at.y;
+        solid_angles[lane] = whole;
+    }
+    for (uint32_t lane = 0; lane < PL_LANES; lane++)
+        if (solid_angles[lane] > (kind == PL_LAMP_ELLIPSE ? 2.5f : 0.01f)) {
+            set(self, lane, v3_lane(&sample.shadow.direction, lane), sample.shadow.distance[lane],
+                picked.share[lane]);
+            self->at[0][lane] = picked.at[0][lane];
+            self->at[1][lane] = picked.at[1][lane];
+        }
+}
+
 PL_INLINE void aim_at_flat(aim *self, pl_lamp_kind kind)
 {
     const pl_lamp *lamp = self->lamp;
-    bool is_narrow = lamp->cone > 0.7f;
-    float narrowness = is_narrow ? 1.0f : 0.0f;
-    float sine2 = is_narrow ? 1 - pl_square(lamp->cone) : 1;
-    FOR_LANES (lane) {
-        vec3 from_lamp = v3_sub(v3_lane(&self->spots->position, lane), lamp->position);
-        float height = v3_dot(from_lamp, lamp->forward);
-        vec2 foot = on_plane(lamp, from_lamp);
-        vec3 gap =
-            v3_sub(from_lamp, on_edges(lamp, (vec2){pl_clamp(foot.x, -1, 1), pl_clamp(foot.y, -1, 1)}));
-        float by_direction = lamp->area / (lamp->area + 2 * PL_PI * sine2 * v3_dot(gap, gap));
-        by_direction = pl_clamp(1.1f * by_direction - 0.1f, 0, narrowness > 0 ? 0.99f : 0.7f);
-
-        vec2 u = numbers(self, lane);
-        bool is_direction = u.x < by_direction;
-        u.x = (is_direction ? u.x : u.x - by_direction) / (is_direction ? by_direction : 1 - by_direction);
-        vec3 axis =
-            v3_select(narrowness > 0, v3_scale(lamp->forward, -1), v3_lane(&self->spots->normal, lane));
-        vec3 direction = v3_select(is_direction, pl_sample_cosine(axis, sqrtf(sine2), u),
-                                   v3_unit(v3_sub(on_edges(lamp, point_of_shape(kind, u)), from_lamp)));
-        float cosine = -v3_dot(direction, lamp->forward);
-        float distance = height / cosine;
-        vec2 at = on_plane(lamp, v3_step(from_lamp, direction, distance));
-        cosine = kind == PL_LAMP_TRIANGLE ? fabsf(cosine) : cosine;
-
-        /* Radiance / pi is intensity / area, so the share is 1 / (area * pdf). */
-        float area_pdf = (1 - by_direction) * distance * distance / cosine +
-                         by_direction * lamp->area * pl_max(v3_dot(direction, axis), 0) / (PL_PI * sine2);
-        bool is_hit = (distance > 0) & (cosine > 1e-6f) & (!is_direction | is_in_shape(kind, at));
-        set(self, lane, direction, distance, is_hit ? spread_factor(lamp, direction, cosine) / area_pdf : 0);
-        self->sample->u[lane] = at.x;
-        self->sample->v[lane] = at.y;
+    if (kind != PL_LAMP_TRIANGLE && lamp->cone > 0.7f) {
+        aim_within_spread(self, kind);
+        return;
     }
+    FOR_LANES (lane)
+        aim_at_point(self, lane, kind, point_of_shape(kind, numbers(self, lane)), 1);
+    /* A point picked by area is cheap, but noisy close to the lamp. */
+    bool is_close = false;
+    for (uint32_t lane = 0; lane < PL_LANES; lane++) {
+        vec3 offset = v3_sub(lamp->position, v3_lane(&self->spots->position, lane));
+        is_close |= v3_dot(offset, offset) < pl_square(3 * lamp->radius);
+    }
+    if (is_close)
+        aim_by_solid_angle(self, kind);
 }
 
 /* An emitter must not shadow itself, so its ray ends short by the precision of both ends. */
@@ -159,7 +230,7 @@ static void read_emission(aim *self, const pl_scene *scene)
     float clearance = 4 * scene->surfaces[lamp->triangle].clearance;
     pl_packet *shadow = &self->sample->shadow;
     for (uint32_t lane = 0; lane < PL_LANES; lane++) {
-        pl_place place = {lamp->triangle, v2_add(numbers(self, lane), (vec2){1 / 3.0f, 1 / 3.0f})};
+        pl_place place = {lamp->triangle, {self->at[0][lane] + 1 / 3.0f, self->at[1][lane] + 1 / 3.0f}};
         v3_set_lane(&self->sample->unshadowed, lane,
                     v3_scale(pl_colour_at(scene, emission, place), lamp->area / PL_PI));
         shadow->distance[lane] -= clearance / fabsf(v3_dot(v3_lane(&shadow->direction, lane), lamp->forward));

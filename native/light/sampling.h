@@ -3,6 +3,16 @@
 
 #include "base/simd.h"
 
+/* Cosine and sine by Taylor series, good to 4e-7 within a quarter of pi. */
+PL_INLINE vec2 pl_turned_by(float angle)
+{
+    float squared = angle * angle;
+    float sine = angle * (1 + squared * (-1 / 6.0f + squared * (1 / 120.0f - squared * (1 / 5040.0f))));
+    float cosine =
+        1 + squared * (-0.5f + squared * (1 / 24.0f + squared * (-1 / 720.0f + squared * (1 / 40320.0f))));
+    return (vec2){cosine, sine};
+}
+
 /* Shirley and Chiu's concentric map: equal in area, and it keeps strata compact. */
 PL_INLINE vec2 pl_sample_disc(vec2 u)
 {
@@ -11,12 +21,8 @@ PL_INLINE vec2 pl_sample_disc(vec2 u)
     bool is_wide = fabsf(a) > fabsf(b);
     float radius = is_wide ? a : b;
     float angle = (PL_PI / 4) * (is_wide ? b : a) / (radius == 0 ? 1 : radius);
-    /* Taylor series, good to 4e-7 within a quarter of pi. */
-    float squared = angle * angle;
-    float sine = angle * (1 + squared * (-1 / 6.0f + squared * (1 / 120.0f - squared * (1 / 5040.0f))));
-    float cosine =
-        1 + squared * (-0.5f + squared * (1 / 24.0f + squared * (-1 / 720.0f + squared * (1 / 40320.0f))));
-    return (vec2){radius * (is_wide ? cosine : sine), radius * (is_wide ? sine : cosine)};
+    vec2 unit = pl_turned_by(angle);
+    return (vec2){radius * (is_wide ? unit.x : unit.y), radius * (is_wide ? unit.y : unit.x)};
 }
 
 PL_INLINE vec3 pl_from_frame(vec3 tangent, vec3 bitangent, vec3 axis, vec2 across, float along)

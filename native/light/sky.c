@@ -1,6 +1,7 @@
 #include "light/sky.h"
 
 #include "base/random.h"
+#include "base/sort.h"
 #include "light/panorama.h"
 
 /* Whatever is this many times brighter than the mean may belong to a peak... */
@@ -78,13 +79,40 @@ static void find_bright_pixels(splitting *self)
     }
 }
 
+/* Linear interpolation spreads a pixel's light to the centres of its neighbours, at -0.5 and 1.5. */
+static float tent(float u)
+{
+    return u < 0.5f ? sqrtf(2 * u) - 0.5f : 1.5f - sqrtf(2 - 2 * u);
+}
+
+/* Lays the directions out as a grid of equal shares: in rows along one axis, and each row along the other.
+ * So numbers that are even in the unit square pick directions that are even over the peak. */
+static void stratify(pl_job *job, vec3 axis, vec3 *directions)
+{
+    vec3 across[2];
+    v3_frame(axis, &across[0], &across[1]);
+    for (uint32_t pass = 0; pass < 2; pass++) {
+        pl_keyed order[PL_PEAK_DIRECTIONS];
+        vec3 unsorted[PL_PEAK_DIRECTIONS];
+        for (uint32_t i = 0; i < PL_PEAK_DIRECTIONS; i++) {
+            uint64_t row = pass ? i / PL_PEAK_SIDE : 0;
+            float place = pl_clamp(1 + v3_dot(directions[i], across[pass]), 0, 2);
+            order[i] = (pl_keyed){row << 32 | (uint32_t)(place * 0x1p30f), i};
+            unsorted[i] = directions[i];
+        }
+        pl_sort(job, order, PL_PEAK_DIRECTIONS);
+        for (uint32_t i = 0; i < PL_PEAK_DIRECTIONS; i++)
+            directions[i] = unsorted[order[i].item];
+    }
+}
+
 static bool is_in_peak(const bright_pixel *pixel, vec3 axis)
 {
     return !pixel->is_taken && v3_dot(pixel->direction, axis) > PEAK_CONE;
 }
 
 /* Makes a lamp of the brightest pixel's surroundings. False if they are too weak. */
-static bool take_peak(splitting *self, pl_lamp *lamp, vec3 *directions)
+static bool take_peak(pl_job *job, splitting *self, pl_lamp *lamp, vec3 *directions)
 {
     bright_pixel brightest = {0};
     for (uint32_t i = 0; i < self->bright_count; i++)
@@ -110,12 +138,15 @@ static bool take_peak(splitting *self, pl_lamp *lamp, vec3 *directions)
         pixel->is_taken = true;
         due += PL_PEAK_DIRECTIONS * v3_brightness(pixel->excess) / v3_brightness(sum);
         for (; count < pl_min_u32((uint32_t)due, PL_PEAK_DIRECTIONS); count++) {
-            directions[count] = direction_in_pixel(&self->panorama, pixel->index, pl_even2(1, count));
+            vec2 u = pl_even2(1, count);
+            directions[count] =
+                direction_in_pixel(&self->panorama, pixel->index, (vec2){tent(u.x), tent(u.y)});
             lamp->radius = pl_max(lamp->radius, v3_length(v3_sub(directions[count], brightest.direction)));
         }
     }
     while (count < PL_PEAK_DIRECTIONS)
         directions[count++] = brightest.direction;
+    stratify(job, brightest.direction, directions);
     return true;
 }
 
@@ -164,7 +195,7 @@ bool pl_sky_build(pl_job *job, pl_panorama panorama, pl_sky *sky)
     if (self.bright) {
         find_bright_pixels(&self);
         while (sky->peak_count < PL_MOST_PEAKS &&
-               take_peak(&self, &sky->peaks[sky->peak_count], sky->peak_directions[sky->peak_count]))
+               take_peak(job, &self, &sky->peaks[sky->peak_count], sky->peak_directions[sky->peak_count]))
             sky->peak_count++;
         fill_cells(job, &arena, &self);
     }
