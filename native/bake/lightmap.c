@@ -6,9 +6,6 @@
 #include "image/seams.h"
 #include "image/walls.h"
 
-/* Tiles that follow each other share what they learn. */
-enum { TILES_IN_A_ROW = 8 };
-
 typedef struct workspace {
     pl_tile tile;
     pl_gather gather;
@@ -16,7 +13,6 @@ typedef struct workspace {
 } workspace;
 
 typedef struct baking {
-    pl_job *job;
     const pl_solver *solver;
     pl_arena arena;
     pl_texels texels;
@@ -102,14 +98,14 @@ static void average_direct_passes(const baking *self, pl_run run, pl_tracer *tra
     }
 }
 
-static void trace_tile(baking *self, pl_run run, bool follows, pl_tracer *tracer, workspace *work)
+static void trace_tile(baking *self, pl_run run, pl_tracer *tracer, workspace *work)
 {
     const pl_solver *solver = self->solver;
     const pl_placed *members = self->texels.order + run.first;
     pl_gather *gather = &work->gather;
     fill_tile(self, run, tracer, &work->tile);
     float ambient =
-        pl_gather_begin(gather, tracer, &solver->patch_light, &solver->quality.gather, &work->tile, follows);
+        pl_gather_begin(gather, tracer, &solver->patch_light, &solver->quality.gather, &work->tile);
     for (uint32_t r = 0; r < run.count; r++)
         self->back_shares[members[r].item] = pl_gather_back_share(gather, r);
     pl_light_directly(tracer, &solver->sources.baked, &solver->quality.direct, &work->tile, UINT32_MAX,
@@ -125,8 +121,8 @@ static void trace_tiles(void *context, uint32_t begin, uint32_t end, uint32_t wo
 {
     baking *self = context;
     pl_tracer tracer = {.scene = &self->solver->scene};
-    for (uint32_t t = begin; t < end && pl_running(self->job); t++)
-        trace_tile(self, self->texels.tiles.runs[t], t > begin, &tracer, &self->workspaces[worker]);
+    for (uint32_t t = begin; t < end; t++)
+        trace_tile(self, self->texels.tiles.runs[t], &tracer, &self->workspaces[worker]);
     atomic_fetch_add(&self->rays, tracer.rays);
 }
 
@@ -145,7 +141,7 @@ static bool trace(pl_job *job, baking *self)
     self->back_shares = PL_NEW(job, &self->arena, float, self->texels.count);
     self->workspaces = PL_NEW(job, &self->arena, workspace, job->threads);
     pl_job_span(job, 0.97f);
-    return pl_parallel_for(job, self->texels.tiles.count, TILES_IN_A_ROW, trace_tiles, self);
+    return pl_parallel_for(job, self->texels.tiles.count, 1, trace_tiles, self);
 }
 
 /* Filters the two kinds of light apart, so that sharp shadows and smooth bounces each get their due.
@@ -184,7 +180,6 @@ bool pl_bake_page(pl_job *job, const pl_solver *solver, pl_atlas atlas, const pl
     if (!solver->is_lit)
         return pl_fail(job, PL_BAD_INPUT, "a page needs the light on the patches");
     baking self = {
-        .job = job,
         .solver = solver,
         .texels = {&solver->scene, atlas, page, .width = pages[page].width, .height = pages[page].height}};
     double clock = pl_clock();

@@ -6,8 +6,11 @@
 
 enum { FIRST_LOOK = 2 };
 
+/* Rays that no guide has aimed are noisier, and count for less. */
+#define UNGUIDED_WEIGHT ((float)0.4f)
+
 /* Below this share of the scene's dim brightness, noise is judged against it and not the light. */
-#define DARK ((float)0.1f)
+#define DARK ((float)0.03f)
 
 /* Look-ups go in a loop of their own, so that the processor waits for their memory all at once. */
 PL_INLINE void find_candidates(const pl_patch_light *light, const pl_packet *packet,
@@ -116,30 +119,7 @@ static void drop_sealed_packets(pl_gather *self)
     }
 }
 
-float pl_gather_begin(pl_gather *self, pl_tracer *tracer, const pl_patch_light *light,
-                      const pl_gather_effort *effort, const pl_tile *tile, bool follows)
-{
-    memset(self, 0, offsetof(pl_gather, guide));
-    self->tracer = tracer;
-    self->light = light;
-    self->effort = effort;
-    self->tile = tile;
-    self->live = UINT32_MAX >> (PL_TILE_PACKETS - pl_packets_of(tile));
-    bool is_guided = follows && pl_guide_carry_over(&self->guide, tile);
-    if (!is_guided)
-        pl_guide_begin(&self->guide, tile);
-    float weight = is_guided ? 0.6f : 0.25f;
-    shoot_round(self, 0, FIRST_LOOK, 0.6f * weight);
-    drop_sealed_packets(self);
-    shoot_round(self, 1, effort->pilot_rays, weight);
-    drop_sealed_packets(self);
-    float sum = 0;
-    for (uint32_t r = 0; r < tile->count; r++)
-        sum += brightness_of(self, r);
-    return sum / (float)tile->count;
-}
-
-/* The noise of one ray as a share of the light, from how the halves differ. */
+/* The noise of one ray as a share of the light, from how the halves differ. `direct` may be NULL. */
 static float noise_of_one_ray(const pl_gather *self, const pl_direct *direct)
 {
     float tile_mean = 0;
@@ -159,11 +139,35 @@ static float noise_of_one_ray(const pl_gather *self, const pl_direct *direct)
              r < (packet + 1) * PL_LANES && r < self->tile->count && self->live >> packet & 1; r++) {
             float difference =
                 rgba_brightness(rgba_sub(pl_gather_half(self, 0, r), pl_gather_half(self, 1, r)));
-            float level = floor + 0.5f * packet_mean + v3_brightness(pl_direct_mean(direct, r));
+            float level =
+                floor + 0.5f * packet_mean + (direct ? v3_brightness(pl_direct_mean(direct, r)) : 0);
             squares += 0.5f * (float)self->rays[packet] * pl_square(difference / level);
         }
     }
     return sqrtf(squares / live);
+}
+
+float pl_gather_begin(pl_gather *self, pl_tracer *tracer, const pl_patch_light *light,
+                      const pl_gather_effort *effort, const pl_tile *tile)
+{
+    memset(self, 0, sizeof *self);
+    self->tracer = tracer;
+    self->light = light;
+    self->effort = effort;
+    self->tile = tile;
+    self->live = UINT32_MAX >> (PL_TILE_PACKETS - pl_packets_of(tile));
+    pl_guide_begin(&self->guide, tile);
+    shoot_round(self, 0, FIRST_LOOK, UNGUIDED_WEIGHT / 2);
+    drop_sealed_packets(self);
+    /* Under an open sky, the first look is nearly all that it takes. */
+    if (self->live && effort->pilot_rays && noise_of_one_ray(self, NULL) > 0.15f) {
+        shoot_round(self, 1, effort->pilot_rays, UNGUIDED_WEIGHT);
+        drop_sealed_packets(self);
+    }
+    float sum = 0;
+    for (uint32_t r = 0; r < tile->count; r++)
+        sum += brightness_of(self, r);
+    return sum / (float)tile->count;
 }
 
 void pl_gather_finish(pl_gather *self, const pl_direct *direct)

@@ -23,13 +23,12 @@ typedef struct pl_gather {
     uint32_t back_hits[PL_TILE_SIZE];
     uint32_t rays[PL_TILE_PACKETS]; /* so far */
     uint32_t live;                  /* a bit for each packet that gets any light */
-    pl_guide guide;                 /* outlives the tile */
+    pl_guide guide;
 } pl_gather;
 
-/* Shoots the pilot rays. Returns the tile's mean brightness, roughly. A tile that `follows` the last
- * one of this gather, and probably lies beside it, starts with what that has learnt. */
+/* Shoots the pilot rays. Returns the tile's mean brightness, roughly. */
 float pl_gather_begin(pl_gather *gather, pl_tracer *tracer, const pl_patch_light *light,
-                      const pl_gather_effort *effort, const pl_tile *tile, bool follows);
+                      const pl_gather_effort *effort, const pl_tile *tile);
 
 /* Shoots as many more as the noise calls for, beside the light that comes from the lamps. */
 void pl_gather_finish(pl_gather *gather, const pl_direct *direct);

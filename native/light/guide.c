@@ -46,34 +46,15 @@ static void deal_steps(pl_guide *guide, const float worth[PL_GUIDE_BINS])
     }
 }
 
-static vec3 normal_of(const pl_tile *tile)
-{
-    return v3_lane(&tile->spots[0][pl_packets_of(tile) / 2].normal, 0);
-}
-
 void pl_guide_begin(pl_guide *guide, const pl_tile *tile)
 {
-    v3_frame(normal_of(tile), &guide->tangent, &guide->bitangent);
+    v3_frame(v3_lane(&tile->spots[0][pl_packets_of(tile) / 2].normal, 0), &guide->tangent, &guide->bitangent);
     float even[PL_GUIDE_BINS];
     for (uint32_t bin = 0; bin < PL_GUIDE_BINS; bin++) {
         even[bin] = 1;
         guide->squares[bin] = guide->counts[bin] = 0;
     }
     deal_steps(guide, even);
-}
-
-bool pl_guide_carry_over(pl_guide *guide, const pl_tile *tile)
-{
-    if (v3_dot(normal_of(tile), v3_cross(guide->tangent, guide->bitangent)) < 0.8f)
-        return false;
-    /* Scaled to a few rays a bin, so that the tile's own rays soon outweigh them. */
-    pl_guide_update(guide);
-    for (uint32_t bin = 0; bin < PL_GUIDE_BINS; bin++) {
-        float kept = pl_min(12 / guide->counts[bin], 1);
-        guide->squares[bin] *= kept;
-        guide->counts[bin] *= kept;
-    }
-    return true;
 }
 
 /* The density of least variance is the root of the mean square. A bin borrows from its neighbours:

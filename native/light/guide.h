@@ -37,9 +37,6 @@ typedef struct pl_guided {
 
 void pl_guide_begin(pl_guide *guide, const pl_tile *tile);
 
-/* Begins with what the last tile found, unless this one faces another way: then it returns false. */
-bool pl_guide_carry_over(pl_guide *guide, const pl_tile *tile);
-
 /* Sets the density from what was found so far. */
 void pl_guide_update(pl_guide *guide);
 

@@ -67,6 +67,34 @@ static void add_link(pl_tracer *tracer, const pl_network *network, const pl_pack
     to->links[to->count++] = link;
 }
 
+static void find_neighbours(pl_tracer *tracer, const pl_network *network, const pl_placed *placed)
+{
+    const pl_patches *patches = &network->patches;
+    const pl_patch *patch = &patches->patches[placed->item];
+    uint32_t kind = patches->table.kinds[patches->sheets[patch->sheet].places[0].triangle];
+    uint32_t facing_axis = kind >> (PL_KIND_WAY_SHIFT + 1) & 3;
+    float width = 1 / pl_cells_per_unit(&patches->table, kind);
+    pl_patch_links *own = &network->links[placed->item];
+    /* A twin's anchor lies on its other side. */
+    bool may_pool = own->count > FEWEST_LINKS && !patch->is_twin;
+    for (uint32_t way = 0; way < 4; way++) {
+        uint32_t axis = (facing_axis + 1 + way / 2) % 3;
+        vec3 step = {(float)(axis == 0), (float)(axis == 1), (float)(axis == 2)};
+        step =
+            v3_step(step, placed->normal,
+                    -v3_at(placed->normal, axis) / pl_max(1 - pl_square(v3_at(placed->normal, axis)), 0.5f));
+        uint64_t key =
+            pl_sheet_key_at(&patches->table, kind, v3_step(placed->position, step, way % 2 ? -width : width));
+        pl_candidates next =
+            pl_patches_at(patches, kind & ~(uint32_t)PL_KIND_MIRRORED, key, patch->on_back, 0);
+        own->neighbours[way] = PL_NONE;
+        for (uint32_t i = next.first;
+             i < next.first + next.count && may_pool && own->neighbours[way] == PL_NONE; i++)
+            if (i != placed->item && !pl_wall_between(tracer, patch->anchor, patches->patches[i].anchor))
+                own->neighbours[way] = i;
+    }
+}
+
 static void link_tiles(void *context, uint32_t begin, uint32_t end, uint32_t worker)
 {
     linking *self = context;
@@ -90,6 +118,8 @@ static void link_tiles(void *context, uint32_t begin, uint32_t end, uint32_t wor
                 for (uint32_t r = first; r < pl_min_u32(first + PL_LANES, run->count); r++)
                     add_link(&tracer, network, &rays.packet, r - first, members[r].item);
             }
+        for (uint32_t r = 0; r < run->count; r++)
+            find_neighbours(&tracer, network, &members[r]);
     }
     atomic_fetch_add(&self->rays, tracer.rays);
 }
@@ -190,4 +220,18 @@ rgba pl_network_collect(const pl_network *network, uint32_t patch, const rgba *r
         sum = rgba_add(sum, light);
     }
     return rgba_scale(sum, 1 / (float)pl_max_u32(own.count, 1));
+}
+
+rgba pl_network_pool(const pl_network *network, uint32_t patch, const rgba *collected)
+{
+    const pl_patch_links *own = &network->links[patch];
+    rgba sum = rgba_scale(collected[patch], (float)own->count);
+    float total = (float)own->count;
+    for (uint32_t way = 0; way < 4; way++)
+        if (own->neighbours[way] != PL_NONE) {
+            float weight = 0.5f * (float)pl_min_u32(network->links[own->neighbours[way]].count, own->count);
+            sum = rgba_step(sum, collected[own->neighbours[way]], weight);
+            total += weight;
+        }
+    return rgba_scale(sum, 1 / total);
 }

@@ -16,6 +16,9 @@ typedef struct pl_link {
 typedef struct pl_patch_links {
     pl_link *links;
     uint32_t count;
+    /* The patches that continue it in the next cells, in plain sight, or PL_NONE. A few dozen links are
+     * too few to find a sunlit spot, so neighbours pool theirs. */
+    uint32_t neighbours[4];
 } pl_patch_links;
 
 typedef struct pl_network {
@@ -37,3 +40,6 @@ void pl_network_fill_tile(const pl_network *network, pl_run run, pl_tracer *trac
 
 /* The mean radiance along the patch's links, which is its irradiance / pi from the sources. */
 rgba pl_network_collect(const pl_network *network, uint32_t patch, const rgba *radiance);
+
+/* The mean of what the patch and its neighbours have collected. */
+rgba pl_network_pool(const pl_network *network, uint32_t patch, const rgba *collected);

@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* A key lamp is uneven where its deviation exceeds this share of the patch's light. */
+#define UNEVEN 0.3f
+
 typedef struct patch_terms {
     rgba direct, albedo, translucency;
     float unevenness; /* of the key lamp's brightness */
@@ -14,6 +17,7 @@ typedef struct solving {
     const pl_direct_effort *effort;
     pl_patch_light *light;
     patch_terms *terms;
+    rgba *collected;
     rgba *irradiance; /* over pi */
     pl_tile *tiles;   /* for each worker */
     uint32_t pass;
@@ -54,7 +58,7 @@ static void light_tiles(void *context, uint32_t begin, uint32_t end, uint32_t wo
         /* Patches that are little seen have few links, and need as few shadow rays. */
         pl_direct_effort effort = *self->effort;
         uint32_t links = network->links[network->order[run->first].item].count;
-        effort.most_refined = pl_min_u32(effort.most_refined, 1 + links / 4);
+        effort.most_refined = pl_min_u32(effort.most_refined, links / 2);
         effort.most_samples = pl_min_u32(effort.most_samples, effort.most_refined);
         pl_light_directly(&tracer, &self->light->sources->bounced, &effort, tile, UINT32_MAX, 0, &direct);
         for (uint32_t r = 0; r < run->count; r++) {
@@ -62,7 +66,7 @@ static void light_tiles(void *context, uint32_t begin, uint32_t end, uint32_t wo
             vec3 all = pl_direct_mean(&direct, r);
             vec3 others =
                 v3_max(v3_sub(all, v3_lane(&direct.key_light[r / PL_LANES], r % PL_LANES)), (vec3){0});
-            self->light->lamps[patch] = (pl_patch_lamps){others, direct.key_lamps[r], false};
+            self->light->lamps[patch] = (pl_patch_lamps){others, direct.key_lamps[r]};
             self->terms[patch].unevenness = direct.key_spreads[r];
             self->terms[patch].direct = rgba_from(all);
             read_colours(self, patch);
@@ -76,13 +80,20 @@ static void collect(void *context, uint32_t begin, uint32_t end, uint32_t worker
     (void)worker;
     const solving *self = context;
     const pl_network *network = self->light->network;
-    for (const pl_placed *each = network->order + begin; each < network->order + end; each++) {
-        rgba linked = pl_network_collect(network, each->item, self->light->radiance[self->pass - 1]);
-        const patch_terms *terms = &self->terms[each->item];
-        self->light->linked[self->pass - 1][each->item] = linked;
-        self->irradiance[each->item] = rgba_add(terms->direct, linked);
-        self->light->lamps[each->item].is_uneven =
-            terms->unevenness > 0.3f * rgba_brightness(self->irradiance[each->item]);
+    for (const pl_placed *each = network->order + begin; each < network->order + end; each++)
+        self->collected[each->item] =
+            pl_network_collect(network, each->item, self->light->radiance[self->pass - 1]);
+}
+
+static void add_up(void *context, uint32_t begin, uint32_t end, uint32_t worker)
+{
+    (void)worker;
+    const solving *self = context;
+    for (uint32_t p = begin; p < end; p++) {
+        rgba linked = pl_network_pool(self->light->network, p, self->collected);
+        self->light->linked[self->pass - 1][p] = linked;
+        self->irradiance[p] = rgba_add(self->terms[p].direct, linked);
+        self->light->is_uneven[p] = self->terms[p].unevenness > UNEVEN * rgba_brightness(self->irradiance[p]);
     }
 }
 
@@ -98,6 +109,22 @@ static void reflect(void *context, uint32_t begin, uint32_t end, uint32_t worker
         radiance.a = rgba_brightness(radiance);
         self->light->radiance[self->pass][PL_FIRST_PATCH + p] = radiance;
     }
+}
+
+/* A sliver of sun may slip between one patch's places, and be found by the next patch. Left so, sampling
+ * the key lamp at hits would lose the light of the first. */
+static void share_key_lamps(const solving *self)
+{
+    const pl_network *network = self->light->network;
+    pl_patch_lamps *lamps = self->light->lamps;
+    for (uint32_t p = 0; p < network->patches.count; p++)
+        for (uint32_t way = 0; way < 4 && lamps[p].key_lamp == PL_NONE; way++) {
+            uint32_t next = network->links[p].neighbours[way];
+            if (next != PL_NONE && self->light->is_uneven[next] && self->terms[next].unevenness > 0) {
+                lamps[p].key_lamp = lamps[next].key_lamp;
+                self->light->is_uneven[p] = true;
+            }
+        }
 }
 
 /* The lower quartile to within a factor of two, by links as a stand-in for area. Patches a ten-thousandth as
@@ -136,6 +163,7 @@ bool pl_patch_light_solve(pl_job *job, const pl_scene *scene, const pl_network *
     uint32_t count = network->patches.count;
     pl_arena scratch = {0};
     light->lamps = PL_NEW(job, &light->arena, pl_patch_lamps, count);
+    light->is_uneven = PL_NEW(job, &light->arena, bool, count);
     for (uint32_t n = 0; n <= bounces; n++) {
         light->radiance[n] = PL_NEW(job, &light->arena, rgba, (size_t)PL_FIRST_PATCH + count);
         if (n < bounces)
@@ -148,15 +176,19 @@ bool pl_patch_light_solve(pl_job *job, const pl_scene *scene, const pl_network *
                     light,
                     PL_NEW(job, &scratch, patch_terms, count),
                     PL_NEW(job, &scratch, rgba, count),
+                    PL_NEW(job, &scratch, rgba, count),
                     .tiles = PL_NEW(job, &scratch, pl_tile, job->threads)};
     pl_job_span(job, 0.9f);
     pl_parallel_for(job, network->tiles.count, 4, light_tiles, &self);
     for (self.pass = 1; self.pass <= bounces; self.pass++) {
         pl_parallel_for(job, count, 1024, collect, &self);
+        pl_parallel_for(job, count, 16384, add_up, &self);
         pl_parallel_for(job, count, 16384, reflect, &self);
     }
-    if (pl_running(job))
+    if (pl_running(job)) {
+        share_key_lamps(&self);
         light->dim_brightness = dim_brightness(&self);
+    }
     light->rays = self.rays;
     pl_arena_free(&scratch);
     return pl_running(job);

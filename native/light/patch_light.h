@@ -11,7 +11,6 @@ enum { PL_MOST_BOUNCES = 32 };
 typedef struct pl_patch_lamps {
     vec3 others;       /* irradiance / pi */
     uint32_t key_lamp; /* or PL_NONE */
-    bool is_uneven;    /* the key lamp's light varies over the patch by much of all its light */
 } pl_patch_lamps;
 
 typedef struct pl_patch_light {
@@ -25,6 +24,7 @@ typedef struct pl_patch_light {
     /* [n]: each patch's irradiance / pi from those. */
     rgba *linked[PL_MOST_BOUNCES];
     pl_patch_lamps *lamps;
+    bool *is_uneven;      /* the key lamp's light varies over the patch by much of all its light */
     float dim_brightness; /* the lower quartile over lit patches */
     uint64_t rays;
 } pl_patch_light;

@@ -81,7 +81,7 @@ static shape measure(const building *self, const pl_sheet *sheet)
 /* Spreads places at equal steps of area. The first one lies nearest the centre. */
 static void spread_places(const shape *self, uint32_t seed, pl_sheet_places *out)
 {
-    uint32_t wanted = self->area > 0.3f ? PL_SPOTS : self->area > 0.1f ? PL_SPOTS / 2 : FEWEST_PLACES;
+    uint32_t wanted = self->area > 0.15f ? PL_SPOTS : self->area > 0.04f ? PL_SPOTS / 2 : FEWEST_PLACES;
     float step = self->area / (float)wanted;
     float next = step * pl_random(seed, 0);
     float nearest = INFINITY;
@@ -169,18 +169,19 @@ static uint32_t seeing(pl_tracer *tracer, const vec3 positions[PL_SPOTS], uint32
     return seen & among;
 }
 
-static side divide(pl_tracer *tracer, const pl_sheet_places *sheet, bool on_back, float width)
+static side divide(pl_tracer *tracer, const pl_sheet_places *sheet, bool on_back, bool is_touched,
+                   float width)
 {
     vec3 positions[PL_SPOTS] = {0};
-    for (uint32_t i = 0; i < sheet->count; i++)
+    for (uint32_t i = 0; i < sheet->count && is_touched; i++)
         positions[i] = pl_spot_at(tracer->scene, sheet->places[i], on_back).position;
-    side divided = {0};
+    side divided = {.is_undivided = !is_touched};
     uint32_t left = (1u << sheet->count) - 1;
     for (uint32_t i = 0; left && divided.count < MOST_PER_SIDE; i++) {
         if (!(left >> i & 1))
             continue;
         vec3 anchor = anchor_over(tracer, pl_spot_at(tracer->scene, sheet->places[i], on_back), width);
-        uint32_t members = 1u << i | seeing(tracer, positions, left & ~(1u << i), anchor);
+        uint32_t members = is_touched ? 1u << i | seeing(tracer, positions, left & ~(1u << i), anchor) : left;
         divided.anchors[divided.count] = anchor;
         divided.members[divided.count++] = (uint16_t)members;
         left &= ~members;
@@ -203,11 +204,8 @@ static void divide_sheets(void *context, uint32_t begin, uint32_t end, uint32_t 
         look_for_walls(&measured);
         tracer.view = measured.view;
         for (uint32_t back = 0; back < 2; back++)
-            self->sides[s][back] = measured.is_touched[back]
-                                       ? divide(&tracer, places, back, 1 / measured.cells_per_unit)
-                                       : (side){.members = {(uint16_t)((1u << places->count) - 1)},
-                                                .count = 1,
-                                                .is_undivided = true};
+            self->sides[s][back] =
+                divide(&tracer, places, back, measured.is_touched[back], 1 / measured.cells_per_unit);
     }
     atomic_fetch_add(&self->rays, tracer.rays);
 }
@@ -237,10 +235,11 @@ static void list_patches(const building *self)
         for (uint32_t i = 0; out->patches && i < found; i++) {
             bool on_back = i >= sides[0].count;
             uint32_t k = on_back ? i - sides[0].count : i;
-            pl_patch patch = {sides[on_back].anchors[k], s, sides[on_back].members[k], on_back, PL_NONE};
+            pl_patch patch = {
+                sides[on_back].anchors[k], s, sides[on_back].members[k], on_back, false, PL_NONE};
             if (twins) {
                 out->patches[out->count + found + i] =
-                    (pl_patch){patch.anchor, s, patch.members, !on_back, PL_NONE};
+                    (pl_patch){patch.anchor, s, patch.members, !on_back, true, PL_NONE};
                 patch.twin = out->count + found + i;
             }
             out->patches[out->count + i] = patch;

@@ -21,6 +21,7 @@ typedef struct pl_patch {
     uint32_t sheet;
     uint16_t members; /* a bit for each of the sheet's places */
     bool on_back;
+    bool is_twin;
     /* On a translucent sheet: the patch that no hit finds, with the same places on the other side. */
     uint32_t twin;
 } pl_patch;

@@ -7,7 +7,7 @@
 typedef struct pl_path_def {
     float near_widths;  /* within so many widths of its patch, a hit goes on as a path... */
     uint32_t near_hits; /* ...for so many hits of a path */
-    float sharp_widths; /* within so many, a patch's key lamp is sampled at the hit itself */
+    bool is_sharp;      /* where a patch's key lamp is uneven, it is sampled at the hit itself */
 } pl_path_def;
 
 /* `ray` has been traced, and is used up. `level` is the brightness that its receiver is known to get. */
@@ -37,15 +37,13 @@ PL_INLINE pl_guess pl_guess_radiance(pl_candidates candidates, const rgba *radia
     return (pl_guess){*brightest, pl_min(0.7f * sqrtf(variance) / (level + 1e-30f), 1)};
 }
 
-/* Whether the candidates' mean light is good enough from this distance. */
+/* Whether the candidates' mean light is good enough for this hit. */
 PL_INLINE bool pl_patch_will_do(const pl_patch_light *light, const pl_path_def *def, pl_candidates candidates,
                                 uint32_t depth)
 {
-    if (candidates.widths >= def->sharp_widths)
-        return true;
     bool is_even = depth >= def->near_hits || candidates.widths >= def->near_widths;
-    for (uint32_t i = 0; i < candidates.count; i++)
-        is_even = is_even && !light->lamps[candidates.first + i].is_uneven;
+    for (uint32_t i = 0; i < candidates.count && def->is_sharp; i++)
+        is_even = is_even && !light->is_uneven[candidates.first + i];
     return is_even;
 }
 

@@ -43,20 +43,28 @@ static const struct {
     const char *name;
     size_t offset;
 } functions[] = {
-    FUNCTION(rtcNewDevice),          FUNCTION(rtcReleaseDevice),
-    FUNCTION(rtcGetDeviceError),     FUNCTION(rtcGetDeviceProperty),
-    FUNCTION(rtcNewScene),           FUNCTION(rtcReleaseScene),
-    FUNCTION(rtcSetSceneFlags),      FUNCTION(rtcSetSceneProgressMonitorFunction),
-    FUNCTION(rtcCommitScene),        FUNCTION(rtcNewGeometry),
-    FUNCTION(rtcReleaseGeometry),    FUNCTION(rtcSetSharedGeometryBuffer),
-    FUNCTION(rtcSetGeometryMask),    FUNCTION(rtcCommitGeometry),
-    FUNCTION(rtcAttachGeometryByID), FUNCTION(rtcIntersect1),
-    FUNCTION(rtcOccluded1),          FUNCTION(rtcIntersect8),
-    FUNCTION(rtcOccluded8),          FUNCTION(rtcPointQuery),
+    FUNCTION(rtcNewDevice),
+    FUNCTION(rtcReleaseDevice),
+    FUNCTION(rtcGetDeviceError),
+    FUNCTION(rtcGetDeviceProperty),
+    FUNCTION(rtcNewScene),
+    FUNCTION(rtcReleaseScene),
+    FUNCTION(rtcSetSceneFlags),
+    FUNCTION(rtcSetSceneBuildQuality),
+    FUNCTION(rtcSetSceneProgressMonitorFunction),
+    FUNCTION(rtcCommitScene),
+    FUNCTION(rtcNewGeometry),
+    FUNCTION(rtcReleaseGeometry),
+    FUNCTION(rtcSetSharedGeometryBuffer),
+    FUNCTION(rtcSetGeometryMask),
+    FUNCTION(rtcCommitGeometry),
+    FUNCTION(rtcAttachGeometryByID),
+    FUNCTION(rtcIntersect1),
+    FUNCTION(rtcOccluded1),
+    FUNCTION(rtcIntersect8),
+    FUNCTION(rtcOccluded8),
+    FUNCTION(rtcPointQuery),
 };
-
-_Static_assert(sizeof functions / sizeof *functions == sizeof(pl_embree) / sizeof(void (*)(void)),
-               "every function of pl_embree must be bound");
 
 bool pl_embree_bind(pl_job *job, const char *path, pl_embree *embree)
 {

@@ -17,6 +17,7 @@ enum {
     PL_RTC_VERTEX_BUFFER = 1,
     PL_RTC_UINT3 = 0x5003,
     PL_RTC_FLOAT3 = 0x9003,
+    PL_RTC_HIGH_QUALITY = 2,
     PL_RTC_ROBUST = 1 << 2,
     PL_RTC_TRIANGLE_FEATURE = 1 << 1,
     /* Builds differ in how many instance ids they write after a hit. This is room for any. */
@@ -94,6 +95,7 @@ typedef struct pl_embree {
     void *(*rtcNewScene)(void *device);
     void (*rtcReleaseScene)(void *scene);
     void (*rtcSetSceneFlags)(void *scene, int flags);
+    void (*rtcSetSceneBuildQuality)(void *scene, int quality);
     void (*rtcSetSceneProgressMonitorFunction)(void *scene, bool (*go_on)(void *, double), void *context);
     void (*rtcCommitScene)(void *scene);
     void *(*rtcNewGeometry)(void *device, int type);

@@ -64,6 +64,8 @@ bool pl_hierarchy_build(pl_job *job, pl_scene *scene, const char *embree_path)
         if (ends[mask])
             attach(job, scene, mask, ends[mask]);
     embree->rtcSetSceneFlags(scene->watertight, PL_RTC_ROBUST);
+    /* Splitting long triangles pays for itself many times over, and no filter is there to fire twice. */
+    embree->rtcSetSceneBuildQuality(scene->fast, PL_RTC_HIGH_QUALITY);
     void *both[] = {scene->watertight, scene->fast};
     for (uint32_t i = 0; i < 2; i++) {
         embree->rtcSetSceneProgressMonitorFunction(both[i], go_on, job);
