@@ -129,7 +129,16 @@ PL_INLINE void aim_at_point(aim *self, uint32_t lane, pl_lamp_kind kind, vec2 at
     self->at[1][lane] = at.y;
 }
 
-/* Only the part of the lamp that lies in a box around the spot's foot can reach it. */
+/* Picks from -rim to rim, with a pdf shaped as a tent around `foot`. Returns the point, and 1 / pdf. */
+PL_INLINE vec2 pick_under_tent(float foot, float reach, float rim, float u)
+{
+    float low = pl_tent_share(pl_clamp((-rim - foot) / reach, -1, 1));
+    float mass = pl_tent_share(pl_clamp((rim - foot) / reach, -1, 1)) - low;
+    float offset = pl_sample_tent(low + mass * u);
+    return (vec2){pl_clamp(foot + reach * offset, -rim, rim), reach * mass / (1 - fabsf(offset))};
+}
+
+/* Only the part of the lamp around the spot's foot can reach it, and it fades much as a tent does. */
 PL_INLINE void aim_within_spread(aim *self, pl_lamp_kind kind)
 {
     const pl_lamp *lamp = self->lamp;
@@ -139,19 +148,17 @@ PL_INLINE void aim_within_spread(aim *self, pl_lamp_kind kind)
         vec3 from_lamp = v3_sub(v3_lane(&self->spots->position, lane), lamp->position);
         vec2 foot = on_plane(lamp, from_lamp);
         vec2 reach = v2_scale(slopes, v3_dot(from_lamp, lamp->forward));
-        float left = pl_max(foot.x - reach.x, -1);
-        float width = pl_max(pl_min(foot.x + reach.x, 1) - left, 0);
-        float x = left + width * numbers(self, lane).x;
-        float rim = kind == PL_LAMP_ELLIPSE ? sqrtf(pl_max(1 - x * x, 0)) : 1;
-        float bottom = pl_max(foot.y - reach.y, -rim);
-        float height = pl_max(pl_min(foot.y + reach.y, rim) - bottom, 0);
-        /* Where the box holds most of an ellipse, picking from all of it is smoother. */
-        vec2 any = point_of_shape(kind, numbers(self, lane));
-        float rows = pl_min(foot.y + reach.y, 1) - pl_max(foot.y - reach.y, -1);
-        bool is_whole = (kind == PL_LAMP_ELLIPSE) & (width * rows > 2.5f);
-        vec2 at = {is_whole ? any.x : x, is_whole ? any.y : bottom + height * numbers(self, lane).y};
-        aim_at_point(self, lane, kind, at,
-                     is_whole ? 1 : width * height / (kind == PL_LAMP_ELLIPSE ? PL_PI : 4));
+        vec2 u = numbers(self, lane);
+        bool is_round = kind == PL_LAMP_ELLIPSE;
+        vec2 across = pick_under_tent(foot.x, reach.x, 1, u.x);
+        float rim = is_round ? sqrtf(1 - pl_square(across.x)) : 1;
+        vec2 along = pick_under_tent(foot.y, reach.y, rim, u.y);
+        float part = across.y * along.y / (is_round ? PL_PI : 4);
+        /* Where the tent dwarfs the lamp, picking from all of it is smoother. */
+        vec2 any = point_of_shape(kind, u);
+        bool is_whole = pl_min(reach.x, reach.y) > 4;
+        vec3 picked = v3_select(is_whole, (vec3){any.x, any.y, 1}, (vec3){across.x, along.x, part});
+        aim_at_point(self, lane, kind, (vec2){picked.x, picked.y}, picked.z);
     }
 }
 

@@ -58,3 +58,15 @@ PL_INLINE vec3 pl_sample_cone(vec3 axis, float versine, vec2 u, float *sample_ve
     *sample_versine = versine * v2_dot(disc, disc);
     return pl_around(axis, v2_scale(disc, sqrtf(versine * (2 - *sample_versine))), 1 - *sample_versine);
 }
+
+/* From -1 to 1, with the pdf 1 - |x|. */
+PL_INLINE float pl_sample_tent(float u)
+{
+    return copysignf(1 - sqrtf(pl_max(1 - fabsf(2 * u - 1), 0)), u - 0.5f);
+}
+
+/* Its inverse: the share of the tent that lies below x. */
+PL_INLINE float pl_tent_share(float x)
+{
+    return 0.5f + x - 0.5f * x * fabsf(x);
+}

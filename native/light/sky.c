@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "base/sort.h"
 #include "light/panorama.h"
+#include "light/sampling.h"
 
 /* Whatever is this many times brighter than the mean may belong to a peak... */
 #define PEAK_THRESHOLD 4.0f
@@ -79,12 +80,6 @@ static void find_bright_pixels(splitting *self)
     }
 }
 
-/* Linear interpolation spreads a pixel's light to the centres of its neighbours, at -0.5 and 1.5. */
-static float tent(float u)
-{
-    return u < 0.5f ? sqrtf(2 * u) - 0.5f : 1.5f - sqrtf(2 - 2 * u);
-}
-
 /* Lays the directions out as a grid of equal shares: in rows along one axis, and each row along the other.
  * So numbers that are even in the unit square pick directions that are even over the peak. */
 static void stratify(pl_job *job, vec3 axis, vec3 *directions)
@@ -138,9 +133,10 @@ static bool take_peak(pl_job *job, splitting *self, pl_lamp *lamp, vec3 *directi
         pixel->is_taken = true;
         due += PL_PEAK_DIRECTIONS * v3_brightness(pixel->excess) / v3_brightness(sum);
         for (; count < pl_min_u32((uint32_t)due, PL_PEAK_DIRECTIONS); count++) {
+            /* Linear interpolation spreads a pixel's light to the centres of its neighbours. */
             vec2 u = pl_even2(1, count);
-            directions[count] =
-                direction_in_pixel(&self->panorama, pixel->index, (vec2){tent(u.x), tent(u.y)});
+            vec2 within = {0.5f + pl_sample_tent(u.x), 0.5f + pl_sample_tent(u.y)};
+            directions[count] = direction_in_pixel(&self->panorama, pixel->index, within);
             lamp->radius = pl_max(lamp->radius, v3_length(v3_sub(directions[count], brightest.direction)));
         }
     }
