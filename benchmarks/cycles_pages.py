@@ -15,7 +15,7 @@ OIDN_CPU, OIDN_FLOAT3 = 1, 3
 
 
 def bake_page(level, size, **what):
-    """Seconds, and (size, size, 4) pixels with no margin. Bakes the light, unless `what` names another pass."""
+    """Seconds, and (size, size, 4) pixels with no margin. `what` may name a pass other than light."""
     image = bpy.data.images.new("Page", size, size, alpha=True, float_buffer=True, is_data=True)
     image.generated_color = (0, 0, 0, 0)
     trees = [scenes.tree_of(material) for material in set(level.data.materials)]

@@ -147,8 +147,9 @@ def run_cycles(level, truth, goal, options):
 def verdict(runs, seconds, error):
     last_seconds, last_error = runs[-1]
     if last_error > error:
+        # As if the error went on falling with the root of the time.
         estimate = last_seconds * (last_error / error) ** 2
-        return f"over {last_seconds / seconds:.1f}x; {estimate / seconds:.1f}x if Cycles' error goes on as 1/sqrt(t)"
+        return f"over {last_seconds / seconds:.1f}x; about {estimate / seconds:.1f}x, extrapolated"
     if len(runs) == 1:
         return f"{last_seconds / seconds:.1f}x; Cycles needs only one sample"
     times, errors = np.log(runs[:-3:-1]).T
@@ -167,9 +168,7 @@ def race(title, options):
         level, lightmap = bpy.data.objects[name], Lightmap()
         print(f"{title}: {len(lightmap.corners):,} triangles\n{measuring.describe_stages(report)}")
         if peak_before:
-            print(
-                f"  peak memory of the process: {report.peak_memory / 1e6:.0f} MB, from {peak_before / 1e6:.0f}"
-            )
+            print(f"  peak memory: {report.peak_memory / 1e6:.0f} MB, from {peak_before / 1e6:.0f}")
         render = bpy.context.scene.render
         render.threads_mode, render.threads = "FIXED", options.threads
         truth = find_truth(level, lightmap, options)

@@ -12,7 +12,7 @@ UP = (0, 0, 1)
 
 class Lightmap:
     def __init__(self):
-        stored = api.read_bake(bpy.context.scene)
+        stored = api.read_bake(bpy.context.scene, "view")
         self.snapshot, layout = stored.snapshot, stored.layout()
         self.pages = [decode_page(encoded) for encoded in stored.page_files]
         each = [placed_triangles(self.snapshot, layout, k) for k, at in enumerate(layout.placements) if at]
