@@ -124,7 +124,8 @@ def _copy_arrays(snapshot: Snapshot) -> Arrays:
 def _lamp_record(lamp: Lamp, textures: _Textures) -> tuple[Any, ...]:
     flags = lamp.soft_falloff | (not lamp.casts_shadow) << 1 | lamp.bounce_only << 2
     return (
-        0, 0, textures.record(Channel(lamp.strength, lamp.pattern)), lamp.radius, lamp.angle, lamp.blend, lamp.size,
+        0, 0, textures.record(Channel(lamp.strength, lamp.pattern)),
+        lamp.radius, lamp.angle, lamp.blend, lamp.size,
         LAMP_KINDS.index(lamp.kind), flags, lamp.light_link, lamp.shadow_link,
     )  # fmt: skip
 
