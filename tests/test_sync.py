@@ -257,6 +257,25 @@ def test_colliders_are_kept_but_ignored_even_if_hidden_from_the_render():
     }
 
 
+def test_a_kits_hidden_collider_comes_with_each_instance():
+    kit, house = scenes.collection("Kit", in_scene=False), scenes.collection("House", in_scene=False)
+    kit.instance_offset = (1, 0, 0)
+    scenes.box("Wall", into=kit)
+    scenes.box("UCX_Wall", into=kit, location=(3, 0, 0)).hide_render = True
+    scenes.instance(kit, into=house, location=(10, 0, 0))
+    scenes.instance(kit, "Near")
+    scenes.instance(house, "Far", location=(100, 0, 0))
+    scenes.instance(kit, "Hidden").hide_render = True
+    before = inventory()
+    assert {copy.name: (copy.role, copy.world_from_object[0, 3]) for copy in read().copies} == {
+        "Near/Wall": ("lightmap", -1),
+        "Near/UCX_Wall": ("ignored", 2),
+        "Far/Wall": ("lightmap", 109),
+        "Far/UCX_Wall": ("ignored", 112),
+    }
+    assert inventory() == before
+
+
 def test_levels_of_detail_are_grouped_by_name_and_place():
     names = {"Rock_LOD0": 0, "Rock_LOD1.001": 0, "Rock_LOD0.001": 9, "Rock_LOD1": 9, "Rock_LOD2": 9}
     for name, x in (names | {"Tree_LOD0": 0}).items():

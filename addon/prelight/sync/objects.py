@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..core.errors import Problem
 from ..core.snapshot import Lamp
 from . import lamps, meshes, roles
+from .colliders import Twins
 from .context import Reading
 from .linking import MAX_LINKS, Links
 from .meshes import Shape
@@ -95,12 +96,7 @@ class Walk:
         self._is_for_export = reading.purpose == "export"
         self._by_address: dict[object, Shape] = {}
         self._by_content: dict[object, Shape] = {}
-        # The render does not evaluate a collider that is hidden from it, so a visible twin stands in.
-        self.twins = {}
-        for collider in roles.hidden_colliders(reading.scene, rendered_layer(reading.scene)):
-            twin = reading.scratch.own(collider.copy())
-            twin.hide_render = False
-            self.twins[twin] = collider
+        self.twins = Twins(rendered_layer(reading.scene), reading.scratch)
 
     def __call__(self, depsgraph: bpy.types.Depsgraph) -> Stage:
         stage = self._stage
@@ -161,7 +157,7 @@ class Walk:
 
     def _prop(self, shown: bpy.types.Object, parent: bpy.types.Object | None) -> Prop | None:
         outer = parent or shown
-        member, source = (self.twins.get(one.original, one.original) for one in (shown, outer))
+        member, source = (self.twins.originals.get(one.original, one.original) for one in (shown, outer))
         duty = self._duties.of(member, source)
         mesh = shown.data
         if mesh.is_editmode:

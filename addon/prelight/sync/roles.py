@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import bpy
@@ -74,29 +74,11 @@ class Duties:
             outer = outer.then(self._instanced_by(source, member) or _NO_DUTY).then(_own(member))
         # A role on one placement of a kit overrides the kit's.
         duty = outer.then(_own(source))
-        is_collider = _COLLIDER.search(member.name) or _COLLIDER.search(source.name)
-        return duty._replace(role="ignored") if is_collider else duty
+        return duty._replace(role="ignored") if is_collider(member) or is_collider(source) else duty
 
 
-def _members(layer: bpy.types.LayerCollection, is_hidden: bool) -> Iterator[tuple[bpy.types.Object, bool]]:
-    """Each object of a view layer, and whether this way of reaching it hides it from the render."""
-    is_hidden = is_hidden or layer.collection.hide_render
-    if not layer.exclude:
-        yield from ((member, is_hidden) for member in layer.collection.objects)
-    for child in layer.children:
-        yield from _members(child, is_hidden)
-
-
-def hidden_colliders(scene: bpy.types.Scene, layer: bpy.types.ViewLayer) -> list[bpy.types.Object]:
-    """Artists hide colliders from the render, and still want them in the game."""
-    if not any(_COLLIDER.search(member.name) for member in scene.objects):
-        return []
-    layer.update()
-    hidden: dict[bpy.types.Object, bool] = {}
-    for member, is_hidden in _members(layer.layer_collection, False):
-        if _COLLIDER.search(member.name) and member.type == "MESH":
-            hidden[member] = hidden.get(member, True) and (is_hidden or member.hide_render)
-    return [member for member, is_hidden in hidden.items() if is_hidden]
+def is_collider(member: bpy.types.Object) -> bool:
+    return bool(_COLLIDER.search(member.name))
 
 
 def side(member: bpy.types.Object, source: bpy.types.Object) -> str:

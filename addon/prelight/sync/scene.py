@@ -33,7 +33,7 @@ def read_scene(scene: bpy.types.Scene, settings: Settings, purpose: Purpose = "b
         reading = Reading(scene, settings.thread_count, scratch, purpose)
         reading.problems.extend(_missing_libraries())
         walk = Walk(reading)
-        stage = with_render_depsgraph(scene, walk, walk.twins)
+        stage = with_render_depsgraph(scene, walk, walk.twins.guests)
         _put_in_order(stage, reading.problems)
         fit_slots(stage)
         wardrobe = plan(stage)
