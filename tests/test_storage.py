@@ -160,6 +160,21 @@ def test_a_linked_mesh_keeps_its_bake_and_a_lost_library_is_named(scene, tmp_pat
     assert [problem.subject for problem in bake().problems] == ["kit.blend"]
 
 
+def test_a_role_on_a_library_override_is_saved(scene, tmp_path):
+    bpy.data.libraries.write(str(tmp_path / "kit.blend"), {scenes.plane("Tile")})
+    scenes.reset()
+    with bpy.data.libraries.load(str(tmp_path / "kit.blend"), link=True) as (_, linked):
+        linked.objects = ["Tile"]
+    bpy.context.scene.collection.objects.link(linked.objects[0])
+    tile = linked.objects[0].override_create(remap_local_usages=True)
+    tile.override_library.is_system_override = False
+    prelight.set_role(tile, "shadow_only")
+    tile.prelight.texel_scale = 2
+    reopen(tmp_path / "level.blend")
+    own = bpy.context.scene.objects["Tile"].prelight
+    assert (own.role, own.texel_scale) == ("shadow_only", 2)
+
+
 def test_a_linked_scene_is_refused_since_it_could_not_keep_a_bake(level, tmp_path):
     bpy.context.view_layer.update()
     bpy.data.libraries.write(str(tmp_path / "level.blend"), {level})

@@ -29,6 +29,8 @@ LAMP_MODES = (
     ("bounce_only", "Bounce Only", "Bake only the bounces, for a lamp that the game draws live"),
     ("off", "Off", "Leave the lamp out of the bake"),
 )
+# Otherwise a library override would lose the value when the file is reopened.
+_OVERRIDABLE = {"LIBRARY_OVERRIDABLE"}
 
 
 def _setting_property(declared: Field[Any]) -> Any:
@@ -45,7 +47,7 @@ def _setting_property(declared: Field[Any]) -> Any:
 
 
 def _choice(label: str, tooltip: str, items: tuple[tuple[str, str, str], ...]) -> Any:
-    return EnumProperty(name=label, description=tooltip, items=items, options=set())
+    return EnumProperty(name=label, description=tooltip, items=items, options=set(), override=_OVERRIDABLE)
 
 
 def _group(owner: str, **properties: Any) -> tuple[str, Any]:
@@ -61,6 +63,7 @@ _TEXEL_SCALE = FloatProperty(
     max=256,
     soft_min=1 / 8,
     soft_max=8,
+    override=_OVERRIDABLE,
     options=set(),
 )
 _GROUPS = (
@@ -75,7 +78,9 @@ def register() -> None:
     for owner, group in _GROUPS:
         if not group.is_registered:
             bpy.utils.register_class(group)
-            getattr(bpy.types, owner).prelight = PointerProperty(type=group, name="Prelight")
+            getattr(bpy.types, owner).prelight = PointerProperty(
+                type=group, name="Prelight", override=_OVERRIDABLE
+            )
 
 
 def unregister() -> None:
@@ -88,6 +93,13 @@ def unregister() -> None:
 def stored(holder: bpy.types.ID, group: str = "prelight") -> Any:
     """A datablock's settings, or None if it has never had any. Merely reading them would add them."""
     return getattr(holder, group) if holder.is_property_set(group) else None
+
+
+def to_edit(holder: bpy.types.ID) -> Any:
+    """A datablock's settings. Blender 5 saves an override's only if what it overrides has some too."""
+    if holder.override_library:
+        to_edit(holder.override_library.reference)
+    return holder.prelight
 
 
 def read_settings(scene: bpy.types.Scene, **overrides: Any) -> Settings:
@@ -121,5 +133,5 @@ def set_role(objects: Any, role: str) -> None:
                 "Set it on the collection or the instancer that holds it."
             )
     for target in targets:
-        target.prelight.role = role
+        to_edit(target).role = role
         target.update_tag()

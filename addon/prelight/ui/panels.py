@@ -7,6 +7,7 @@ import bpy
 from ..core.errors import PrelightError
 from ..core.settings import SCENE_SETTINGS
 from ..output.record import has_bake, read_report
+from ..sync.properties import to_edit
 from ..viewport import view
 from .operators import VIEWS, PRELIGHT_OT_bake
 
@@ -115,7 +116,7 @@ def _properties(layout: bpy.types.UILayout, owner: bpy.types.ID, *names: str) ->
     column = layout.column()
     column.use_property_split, column.use_property_decorate = True, False
     for name in names:
-        column.prop(owner.prelight, name)
+        column.prop(to_edit(owner), name)
     return column
 
 
