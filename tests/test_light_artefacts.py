@@ -63,6 +63,29 @@ def test_a_box_sunk_in_the_floor_has_no_dark_halo(turn):
     assert_light(baked(bounces=0).at(turned), 1, 0.03)
 
 
+def test_an_inside_out_prop_draws_no_halo_on_the_ground():
+    scenes.lamp("SUN", energy=pi, angle=0)
+    scenes.plane(size=3)
+    scenes.box(size=0.6, location=(0.02, 0.04, 0.2)).data.flip_normals()
+    assert_light(baked(bounces=0).at(level((-0.285, 0.325, 0.36), (-0.1, 0, 0.13))), 1, 0.03)
+
+
+def test_a_lamp_buried_in_a_box_does_not_leak_onto_the_ground():
+    scenes.lamp("SUN", energy=pi, angle=0)
+    scenes.lamp("POINT", location=(0.02, 0.04, 0.2), energy=100)
+    scenes.plane(size=3)
+    scenes.box(size=0.6, location=(0.02, 0.04, 0.2))
+    assert_light(baked(bounces=0).at(level((-0.285, 0.325, 0.36), (-0.1, 0, 0.13))), 1, 0.03)
+
+
+@pytest.mark.parametrize("gap", [0, 1e-5, 2e-4])
+def test_a_face_just_under_its_duplicate_is_lit_too(gap):
+    scenes.lamp("SUN", energy=pi, angle=0)
+    scenes.plane(size=2)
+    scenes.plane(size=2, location=(0, 0, gap)).prelight.role = "shadow_only"
+    assert_light(baked(bounces=0).at(level((-0.5, 0.3), (-0.2, 0.6))), 1, 0.01)
+
+
 @pytest.mark.parametrize("page_size", [256, 16], ids=["on one page", "between pages"])
 def test_modular_pieces_meet_without_a_seam(page_size):
     add_lamp()

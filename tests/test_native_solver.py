@@ -50,7 +50,10 @@ def _sound_arrays():
     )
     layout = lay_out(snapshot, Settings(texel_size=0.4), Progress())
     arrays = (
-        records.scene_arrays(snapshot) | records.atlas_arrays(snapshot, layout) | records.page_arrays(layout)
+        records.scene_arrays(snapshot)
+        | records.atlas_arrays(snapshot, layout)
+        | records.page_arrays(layout)
+        | {"is_inside_out": np.zeros(len(snapshot.copies), np.uint32)}
     )
     return arrays | {"signals": np.zeros(2, np.int32)}
 

@@ -4,6 +4,10 @@
 
 /* In texel widths: how high rays run over the surface, which clears its own curvature. */
 #define LIFT 0.3f
+/* A face no higher than this over another that looks the same way is its duplicate. Either may show
+ * in a game, so both get the upper one's light. */
+#define FILM 0.01f
+#define ENOUGH_HEADROOM 4.01f
 /* Normals that agree less than this are on two sides of an edge. */
 #define SAME_FACE ((float)0.8f)
 
@@ -56,6 +60,15 @@ static uint32_t beside_by_way(const pl_texels *texels, const pl_texel *texel, ui
     return pl_texel_beside(texels, texel, way < 2 ? sign : 0, way < 2 ? 0 : sign);
 }
 
+static void move_texel(pl_tracer *tracer, pl_texel *texel, pl_place place)
+{
+    pl_texel_move(tracer->scene, texel, place);
+    pl_ray ray;
+    pl_aim(&ray, texel->position, texel->normal, ENOUGH_HEADROOM * texel->width);
+    pl_trace_wall(tracer, &ray, false);
+    texel->headroom = ray.distance;
+}
+
 /* Lanes of `members` that hold PL_NONE are idle. */
 static void measure_headroom(const linking *self, pl_tracer *tracer, const uint32_t members[PL_LANES])
 {
@@ -63,14 +76,21 @@ static void measure_headroom(const linking *self, pl_tracer *tracer, const uint3
     pl_packet packet;
     for (uint32_t lane = 0; lane < PL_LANES; lane++) {
         const pl_texel *texel = &texels[members[lane] == PL_NONE ? 0 : members[lane]];
-        float enough = pl_max(4 * texel->width, 4 * pl_lit_spot(tracer->scene, texel->place).bulge);
+        float enough =
+            pl_max(ENOUGH_HEADROOM * texel->width, 4 * pl_lit_spot(tracer->scene, texel->place).bulge);
         pl_aim_lane(&packet, lane, texel->position, texel->normal, members[lane] == PL_NONE ? -1 : enough);
     }
     pl_trace_walls(tracer, &packet, false);
-    for (uint32_t lane = 0; lane < PL_LANES; lane++)
-        if (members[lane] != PL_NONE)
-            texels[members[lane]].headroom =
-                packet.triangle[lane] == PL_NONE ? 1.001f * packet.distance[lane] : packet.distance[lane];
+    for (uint32_t lane = 0; lane < PL_LANES && members[lane] != PL_NONE; lane++) {
+        pl_texel *texel = &texels[members[lane]];
+        uint32_t lid = packet.triangle[lane];
+        texel->headroom = packet.distance[lane];
+        if (lid != PL_NONE && texel->headroom < FILM * texel->width &&
+            v3_dot(tracer->scene->surfaces[lid].facing, texel->normal) > 0.999f) {
+            texel->raise = 1.5f * texel->headroom + 2 * tracer->scene->surfaces[lid].clearance;
+            move_texel(tracer, texel, texel->place);
+        }
+    }
 }
 
 /* The link from a texel to the one that its lane hit, going along `step`. */
@@ -163,7 +183,8 @@ static uint32_t places_in_sight(pl_tracer *tracer, const pl_texel *texel, const 
         for (uint32_t lane = 0; lane < PL_LANES; lane++) {
             bool is_found = found >> (first + lane) & 1;
             pl_spot spot = is_found ? pl_lit_spot(tracer->scene, places[first + lane]) : (pl_spot){0};
-            pl_aim_lane(&packet, lane, from, v3_sub(v3_step(spot.position, spot.facing, lift), from),
+            pl_aim_lane(&packet, lane, from,
+                        v3_sub(v3_step(spot.position, spot.facing, lift + texel->raise), from),
                         is_found ? 1 : -1);
         }
         pl_trace_walls(tracer, &packet, false);
@@ -173,7 +194,8 @@ static uint32_t places_in_sight(pl_tracer *tracer, const pl_texel *texel, const 
             if (wall == PL_NONE ||
                 fabsf(v3_dot(tracer->scene->surfaces[wall].facing, texel->normal)) > SAME_FACE)
                 seen |= 1u << (first + lane);
-            else if (!pl_hits_open_side(tracer->scene, wall, v3_lane(&packet.direction, lane)))
+            else if (pl_side_is_shut(tracer->scene, wall,
+                                     pl_hits_back(tracer->scene, wall, v3_lane(&packet.direction, lane))))
                 *beyond = first + lane;
         }
     }
@@ -192,11 +214,7 @@ static void keep_to_open_side(const linking *self, pl_tracer *tracer, const uint
         texel->open = (uint16_t)places_in_sight(tracer, texel, places, found, &beyond);
         if (beyond == PL_NONE)
             continue;
-        pl_texel_move(tracer->scene, texel, places[beyond]);
-        pl_ray ray;
-        pl_aim(&ray, texel->position, texel->normal, 4.004f * texel->width);
-        pl_trace_wall(tracer, &ray, false);
-        texel->headroom = ray.distance;
+        move_texel(tracer, texel, places[beyond]);
         texel->open = (uint16_t)places_in_sight(tracer, texel, places, found, &beyond);
         self->has_moved[members[lane]] = true;
     }

@@ -19,10 +19,3 @@ bool pl_texels_link(pl_job *job, pl_texels *texels, uint32_t places, pl_texel_li
 uint32_t pl_texel_beside(const pl_texels *texels, const pl_texel *texel, int32_t x, int32_t y);
 
 bool pl_wall_parts_texels(pl_tracer *tracer, const pl_texel *from, const pl_texel *to);
-
-/* Whether the ray hit a side that is meant to be seen. */
-PL_INLINE bool pl_hits_open_side(const pl_scene *scene, uint32_t triangle, vec3 direction)
-{
-    return pl_lit_sides(scene, triangle) &
-           (pl_hits_back(scene, triangle, direction) ? PL_LIT_ON_BACK : PL_LIT_ON_FRONT);
-}

@@ -168,7 +168,7 @@ void pl_texel_move(const pl_scene *scene, pl_texel *texel, pl_place place)
 {
     pl_spot spot = pl_lit_spot(scene, place);
     texel->place = place;
-    texel->position = spot.position;
+    texel->position = v3_step(spot.position, spot.facing, texel->raise);
     texel->normal = spot.normal;
 }
 

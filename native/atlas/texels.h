@@ -18,6 +18,7 @@ typedef struct pl_texel {
     vec3 normal;
     float width;    /* in the world */
     float headroom; /* the free distance above it; see atlas/texel_links.h */
+    float raise;    /* how far above the surface its light is taken */
     uint32_t pixel;
     pl_run triangles; /* that touch it, in pl_texels.triangles */
     uint16_t open;    /* a bit for each of its places that no wall parts from `place` */

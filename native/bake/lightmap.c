@@ -43,6 +43,7 @@ static float set_spots(const baking *self, const pl_texel *texel, uint32_t patte
     for (uint32_t s = 0, i = 0; s < tile->spot_count; s++, i = i + 1 < count ? i + 1 : 0) {
         pl_spot spot =
             pl_spot_at(scene, places[i], sides == PL_LIT_ON_BACK || (sides & PL_LIT_ON_BACK && s & 2));
+        spot.position = v3_step(spot.position, spot.facing, texel->raise);
         spot.bulge = pl_min(spot.bulge, 0.5f * texel->headroom);
         pl_tile_set(tile, receiver, s, spot);
     }
@@ -149,7 +150,7 @@ static bool trace(pl_job *job, baking *self)
 static bool denoise(pl_job *job, baking *self)
 {
     pl_denoise_def smooth = {.levels = 4, .tolerance = 12};
-    pl_denoise_def sharp = {.levels = 2, .tolerance = 4, .is_sharp = true};
+    pl_denoise_def sharp = {.levels = 3, .tolerance = 8, .is_sharp = true};
     if (!pl_denoise(job, &self->texels, self->links, smooth, self->gathered) ||
         !pl_denoise(job, &self->texels, self->links, sharp, self->direct))
         return false;

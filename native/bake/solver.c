@@ -54,8 +54,12 @@ static float choose_patch_widths(const pl_solver *solver, pl_atlas atlas, float 
     return usual;
 }
 
-bool pl_solver_link(pl_job *job, pl_solver *solver, pl_atlas atlas)
+bool pl_solver_link(pl_job *job, pl_solver *solver, pl_atlas atlas, const uint32_t *is_inside_out)
 {
+    for (uint32_t c = 0; c < solver->scene.copy_count; c++) {
+        uint32_t *flags = &solver->scene.copies[c].flags;
+        *flags = (*flags & ~(uint32_t)PL_INSIDE_OUT) | (is_inside_out[c] ? PL_INSIDE_OUT : 0);
+    }
     solver->is_linked = solver->is_lit = false;
     pl_arena_free(&solver->network.arena);
     pl_arena scratch = {0};

@@ -25,8 +25,9 @@ typedef struct pl_solver_def {
 /* Copies what it needs. Destroy the solver either way. */
 bool pl_solver_create(pl_job *job, const pl_solver_def *def, pl_solver *solver);
 
-/* Builds the network, with patches that suit the atlas's texels. */
-bool pl_solver_link(pl_job *job, pl_solver *solver, pl_atlas atlas);
+/* Builds the network, with patches that suit the atlas's texels. `is_inside_out` marks the copies
+ * whose backs other surfaces should take for their outsides. */
+bool pl_solver_link(pl_job *job, pl_solver *solver, pl_atlas atlas, const uint32_t *is_inside_out);
 
 bool pl_solver_light(pl_job *job, pl_solver *solver, uint32_t bounces);
 void pl_solver_destroy(pl_solver *solver);

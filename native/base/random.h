@@ -49,6 +49,27 @@ PL_INLINE uint32_t pl_reverse_bits(uint32_t x)
     return x << 16 | x >> 16;
 }
 
+/* The second coordinate of Sobol's sequence, times 2^32. The first is pl_reverse_bits. */
+PL_INLINE uint32_t pl_sobol_y(uint32_t index)
+{
+    uint32_t y = 0;
+    for (uint32_t column = 1u << 31; index; index /= 2, column ^= column >> 1)
+        y ^= index & 1 ? column : 0;
+    return y;
+}
+
+/* Owen's scrambling of a coordinate given with its bits reversed, by Laine and Karras' hash: points stay
+ * stratified, and their errors cancel. */
+PL_INLINE float pl_scrambled(uint32_t reversed, uint32_t seed)
+{
+    uint32_t x = reversed + seed;
+    x ^= x * 0x6c50b47cu;
+    x ^= x * 0xb82f1e52u;
+    x ^= x * 0xc7afe638u;
+    x ^= x * 0x8d22f6e6u;
+    return pl_unit_float(pl_reverse_bits(x));
+}
+
 /* From [0, 2) to [0, 1). */
 PL_INLINE float pl_wrap(float x)
 {

@@ -43,11 +43,13 @@ static rgba light_by_wall(const painting *self, pl_tracer *tracer, uint32_t inde
     }
     bool buried = brightest > 0 && is_buried(self, index, brightest);
     float own = rgba_brightness(self->light[index]);
+    /* Within a solid, it is a buried lamp that shines. */
+    float far_darker = self->back_shares[index] >= 0.75f ? 0.5f : 0.02f;
     float darkest = INFINITY;
     for (uint32_t i = 0; i < count; i++) {
         float brightness = rgba_brightness(self->light[around[i]]);
         bool may_give = buried ? !is_buried(self, around[i], brightest)
-                               : brightness < 0.02f * own && is_in_a_room(self, around[i]);
+                               : brightness < far_darker * own && is_in_a_room(self, around[i]);
         tracer->view = *pl_view_of(texels->scene, texel->place.triangle);
         if (may_give && pl_wall_parts_texels(tracer, texel, &texels->texels[around[i]]))
             darkest = pl_min(darkest, brightness);

@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-enum { SCOUTS = 4 };
+/* A soft lamp in full view may take so many times the samples, since they cost no rays. */
+enum { SCOUTS = 4, RAYLESS_SAMPLES = 8 };
 
 /* The share of its rays that a group keeps when no scout saw it. */
 #define UNSEEN 0.06f
@@ -36,6 +37,7 @@ typedef struct tally {
     float squares[PL_LANES];    /* of the samples' brightness, likewise */
     uint32_t samples;           /* in each half */
     float noise;                /* see noise_of */
+    bool is_in_full_view;       /* so more samples need no rays */
 } tally;
 
 static pl_region region_of(pl_box places, pl_box normals)
@@ -125,15 +127,14 @@ PL_KERNEL void sample_group(const lighting *self, uint32_t node, const pl_spots 
     if (!lamp)
         return;
     pl_lamp_sample sample;
-    /* Even along a receiver's samples, and along the receivers too. */
+    uint32_t sobol_y = pl_reverse_bits(pl_sobol_y(index));
     FOR_LANES (lane) {
-        vec2 own = pl_even2(seed, index);
-        vec2 shift = pl_even2(0, packet * PL_LANES + lane);
-        sample.u[lane] = pl_wrap(own.x + shift.y);
-        sample.v[lane] = pl_wrap(own.y + shift.x);
+        uint32_t own = pl_hash(seed + packet * PL_LANES + lane);
+        sample.u[lane] = pl_scrambled(index, own);
+        sample.v[lane] = pl_scrambled(sobol_y, pl_hash(own));
     }
     pl_lamp_aim(self->tracer, lamp, spots, &sample);
-    if (lamp->flags & PL_LAMP_SHADOWLESS) {
+    if (lamp->flags & PL_LAMP_SHADOWLESS || total->is_in_full_view) {
         FOR_LANES (lane)
             v3_set_lane(&sample.shadow.tint, lane, (vec3){1, 1, 1});
     } else {
@@ -203,6 +204,15 @@ static float noise_of(const tally *total, float others)
     return pl_max(sqrtf(squares / PL_LANES), edge);
 }
 
+static bool met_nothing(const tally *total)
+{
+    bool all = true;
+    for (uint32_t lane = 0; lane < PL_LANES; lane++)
+        all = all && v3_brightness(v3_add(v3_lane(&total->sums[0], lane), v3_lane(&total->sums[1], lane))) >=
+                         0.9999f * total->unshadowed[lane];
+    return all;
+}
+
 static uint32_t power_of_two_from(float count, uint32_t most)
 {
     uint32_t power = 1;
@@ -237,7 +247,11 @@ static float light_packet(const lighting *self, const group *lamps, uint32_t pac
     sample_packet(self, lamps->node, packet, power_of_two_from(0.5f * sqrtf(wanted), effort->most_samples),
                   total);
     total->noise = noise_of(total, others);
-    while (total->samples < effort->most_refined && total->noise > effort->tolerance) {
+    while (total->noise > effort->tolerance * (total->is_in_full_view ? 0.3f : 1)) {
+        total->is_in_full_view = !self->tree->nodes[lamps->node].children &&
+                                 2 * total->samples >= effort->most_refined && met_nothing(total);
+        if (total->samples >= effort->most_refined * (total->is_in_full_view ? RAYLESS_SAMPLES : 1))
+            break;
         sample_packet(self, lamps->node, packet, 2 * total->samples, total);
         total->noise = noise_of(total, others);
     }

@@ -45,6 +45,7 @@ typedef struct pl_candidates {
     uint32_t first, count;
     bool is_certain;
     bool on_back;
+    bool is_shut; /* see pl_side_is_shut */
     float widths; /* the ray's length, in widths of the patch */
 } pl_candidates;
 
@@ -53,8 +54,11 @@ PL_INLINE pl_candidates pl_patches_at(const pl_patches *patches, uint32_t kind, 
 {
     const pl_sheet_slot *slot = pl_sheet_slot_of(&patches->table, key);
     bool on_back = against_winding != (bool)(kind & PL_KIND_MIRRORED);
-    return (pl_candidates){slot->first + (on_back ? slot->patches[0] : 0), slot->patches[on_back],
-                           slot->is_undivided[on_back], on_back,
+    return (pl_candidates){slot->first + (on_back ? slot->patches[0] : 0),
+                           slot->patches[on_back],
+                           slot->is_undivided[on_back],
+                           on_back,
+                           kind & (on_back ? PL_KIND_SHUT_BACK : PL_KIND_SHUT_FRONT),
                            distance * pl_cells_per_unit(&patches->table, kind)};
 }
 

@@ -33,7 +33,9 @@ static uint32_t kind_of(const finding *self, uint32_t triangle)
     float doublings = floorf(log2f(self->widths[triangle] / self->usual_width) + 0.35f);
     uint32_t grid = (uint32_t)pl_clamp(doublings + FINER_GRIDS, 0, PL_GRIDS - 1);
     vec3 winding = v3_cross(v3_sub(corners[1], corners[0]), v3_sub(corners[2], corners[0]));
-    return (v3_dot(winding, surface->facing) < 0 ? PL_KIND_MIRRORED : 0) | way << PL_KIND_WAY_SHIFT |
+    return (v3_dot(winding, surface->facing) < 0 ? PL_KIND_MIRRORED : 0) |
+           (pl_side_is_shut(self->scene, triangle, false) ? PL_KIND_SHUT_FRONT : 0) |
+           (pl_side_is_shut(self->scene, triangle, true) ? PL_KIND_SHUT_BACK : 0) | way << PL_KIND_WAY_SHIFT |
            grid << PL_KIND_GRID_SHIFT | self->scene->copies[surface->copy].view << PL_KIND_VIEW_SHIFT;
 }
 

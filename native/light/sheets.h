@@ -9,8 +9,15 @@
 /* Coarsely baked surfaces use coarser grids, each twice as wide as the one before. */
 enum { PL_GRIDS = 32 };
 
-/* A triangle's kind: which sheets it can belong to. */
-enum { PL_KIND_MIRRORED = 1, PL_KIND_WAY_SHIFT = 1, PL_KIND_GRID_SHIFT = 4, PL_KIND_VIEW_SHIFT = 9 };
+/* A triangle's kind: which sheets it can belong to, after three flags that rays need. */
+enum {
+    PL_KIND_MIRRORED = 1,
+    PL_KIND_SHUT_FRONT = 2,
+    PL_KIND_SHUT_BACK = 4,
+    PL_KIND_WAY_SHIFT = 3,
+    PL_KIND_GRID_SHIFT = 6,
+    PL_KIND_VIEW_SHIFT = 11,
+};
 
 typedef struct pl_sheet_slot {
     uint64_t key;         /* 0: empty */

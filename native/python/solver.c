@@ -212,8 +212,10 @@ static PyObject *link_patches(PyObject *module, PyObject *arguments)
         return NULL;
     pl_solver *solver = &self.own->solver;
     pl_atlas atlas = borrow_atlas(&self.call, solver);
+    const uint32_t *is_inside_out =
+        PL_READ(&self.call, "is_inside_out", 'u', uint32_t, uint32_t, solver->scene.copy_count, NULL);
     if (leave_python(&self))
-        pl_solver_link(&self.call.job, solver, atlas);
+        pl_solver_link(&self.call.job, solver, atlas, is_inside_out);
     return end_stage(&self) ? PyLong_FromUnsignedLongLong(solver->network.rays) : NULL;
 }
 

@@ -33,7 +33,13 @@ typedef struct pl_view {
     uint32_t lod_group, lod_level; /* both 0 unless it is a coarser level */
 } pl_view;
 
-enum { PL_CASTS_SHADOW = 1, PL_BOUNCES_LIGHT = 2, PL_LIT_ON_FRONT = 4, PL_LIT_ON_BACK = 8 };
+enum {
+    PL_CASTS_SHADOW = 1,
+    PL_BOUNCES_LIGHT = 2,
+    PL_LIT_ON_FRONT = 4,
+    PL_LIT_ON_BACK = 8,
+    PL_INSIDE_OUT = 16
+};
 
 typedef struct pl_copy {
     uint64_t shadows; /* bit k: it blocks lamps whose shadow link is k */
@@ -106,6 +112,13 @@ bool pl_scene_create(pl_job *job, const pl_scene_def *def, pl_scene *scene);
 void pl_scene_destroy(pl_scene *scene);
 
 bool pl_channel_is_valid(const pl_channel *channel, uint32_t texel_count);
+
+/* Whether that side of the triangle faces the inside of a solid, as far as its copy tells. */
+static inline bool pl_side_is_shut(const pl_scene *scene, uint32_t triangle, bool back)
+{
+    uint32_t flags = scene->copies[scene->surfaces[triangle].copy].flags;
+    return !(flags & (back != (bool)(flags & PL_INSIDE_OUT) ? PL_LIT_ON_BACK : PL_LIT_ON_FRONT));
+}
 
 static inline const pl_view *pl_view_of(const pl_scene *scene, uint32_t triangle)
 {

@@ -17,6 +17,7 @@ SKY, LIT, FURNISHED, OPEN = 1, 2, 4, 15  # of a space, as in native/bake/survey.
 MOST_OF_A_KIND = 3
 LEAST_SITES = 6  # fewer prove nothing about a copy
 LEAST_ROOM_DISTANCE = 0.9  # from what stands in a room to its walls; anything tighter is a solid
+LEAST_ROOM_AREA = 12.0  # of walls, floor and ceiling
 LEAST_DOUBLED_SHARE = 0.4
 
 FLIP = "Flip its normals, or set its Side to Back or Both."
@@ -136,11 +137,20 @@ def _outward_rooms(sites: _Sites, around_lamps: list[int]) -> Iterator[Problem]:
         yield Problem(sites.copies[copy].name, cause, FLIP)
 
 
-def _inside_out(sites: _Sites) -> Iterator[Problem]:
+def inside_out_props(copies: Sequence[Copy], records: NDArray[Any]) -> Flags:
+    """The copies that are inside out, and too small to be a room."""
+    sites = _Sites(copies, records)
+    return np.asarray(_are_inside_out(sites) & (sites.total(records["area"]) < LEAST_ROOM_AREA))
+
+
+def _are_inside_out(sites: _Sites) -> Flags:
     in_use = SKY | LIT | FURNISHED
     is_flipped = (sites.share(sites.lie_in(in_use, 1)) >= 0.5) & (sites.share(sites.lie_in(in_use, 0)) < 0.1)
-    is_flipped &= sites.see_own_copy(0) >= 0.5
-    for copy in sites.largest_first(is_flipped):
+    return np.asarray(is_flipped & (sites.see_own_copy(0) >= 0.5))
+
+
+def _inside_out(sites: _Sites) -> Iterator[Problem]:
+    for copy in sites.largest_first(_are_inside_out(sites)):
         if sites.copies[copy].side == "front":
             yield Problem(sites.copies[copy].name, "It is inside out, so it bakes black.", FLIP)
 

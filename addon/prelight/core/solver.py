@@ -36,6 +36,7 @@ class Solver:
         with progress.stage("Building the scene", 0.02):
             arrays = records.scene_arrays(snapshot)
             self._lamps = arrays["lamps"]
+            self._is_inside_out = np.zeros(len(arrays["copies"]), bool)
             self._handle = progress.call(
                 _native.create_solver,
                 arrays,
@@ -51,13 +52,17 @@ class Solver:
     def survey(self, find_sealed: bool = True) -> Survey:
         with self._progress.stage("Surveying", 0.04):
             arrays = blank_arrays(self._snapshot, find_sealed) | {"lamps": self._lamps}
-            return read_survey(self._snapshot, arrays, self._call(_native.survey, arrays))
+            survey = read_survey(self._snapshot, arrays, self._call(_native.survey, arrays))
+        self._is_inside_out = survey.is_inside_out
+        return survey
 
     def solve(self, layout: Layout) -> Light:
         stage = self._progress.stage
         with stage("Linking patches", 0.2):
             atlas = records.atlas_arrays(self._snapshot, layout)
-            rays = self._call(_native.link_patches, atlas)
+            rays = self._call(
+                _native.link_patches, atlas | {"is_inside_out": self._is_inside_out.astype("u4")}
+            )
         with stage("Bouncing light", 0.24):
             rays += self._call(_native.light_patches, {}, self._settings.bounces)
 

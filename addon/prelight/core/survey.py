@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from . import records
 from .errors import Problem
-from .faults import find_faults
+from .faults import find_faults, inside_out_props
 from .snapshot import Snapshot
 
 # Each mirrors a struct of native/bake/survey.h.
@@ -31,6 +31,7 @@ SITES_OF_A_COPY = 12
 
 @dataclass(frozen=True, eq=False)
 class Survey:
+    is_inside_out: NDArray[np.bool_]  # for each traced copy
     # For each mesh, the triangles that are sealed away in every lightmapped copy.
     sealed: tuple[NDArray[np.bool_] | None, ...] | None = None
     problems: tuple[Problem, ...] = ()
@@ -52,8 +53,9 @@ def blank_arrays(snapshot: Snapshot, find_sealed: bool) -> records.Arrays:
 def read_survey(snapshot: Snapshot, arrays: records.Arrays, site_count: int) -> Survey:
     copies = [snapshot.copies[index] for index in records.traced_copies(snapshot)]
     problems = find_faults(snapshot, copies, arrays["sites"][:site_count], arrays["lamp_sights"]["glances"])
+    is_inside_out = inside_out_props(copies, arrays["sites"][:site_count])
     if not len(arrays["is_sealed"]):
-        return Survey(None, problems)
+        return Survey(is_inside_out, None, problems)
     sealed: list[NDArray[np.bool_] | None] = [None] * len(snapshot.meshes)
     flags, end = arrays["is_sealed"].view(np.bool_), 0
     for copy in copies:
@@ -61,4 +63,4 @@ def read_survey(snapshot: Snapshot, arrays: records.Arrays, site_count: int) -> 
         if copy.role == "lightmap":
             so_far = sealed[copy.mesh]
             sealed[copy.mesh] = flags[begin:end] if so_far is None else so_far & flags[begin:end]
-    return Survey(tuple(sealed), problems)
+    return Survey(is_inside_out, tuple(sealed), problems)
