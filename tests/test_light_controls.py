@@ -8,8 +8,9 @@ import numpy as np
 import prelight
 import pytest
 import scenes
+from bakes import export
 from lightmaps import Lightmap, assert_light, baked, level
-from mathutils import Euler, Matrix
+from mathutils import Euler, Matrix, Vector
 from prelight import api
 from prelight.core.settings import Settings
 
@@ -94,6 +95,18 @@ def test_a_sheet_takes_the_light_of_the_side_that_it_asks_for(side, expected):
     scenes.lamp("SUN", rotation=(pi - 0.5, 0, 0), energy=3 * pi)
     scenes.plane().prelight.side = side
     assert_light(baked(0.2).all_over("Plane"), expected or (1 + 3 * cos(0.5)) / 2, 0.01)
+
+
+def test_a_kept_uv_far_off_the_page_costs_the_rest_nothing(tmp_path):
+    overhead_sun()
+    scenes.plane("Floor").data.uv_layers[0].name = "Lightmap"
+    usual = prelight.bake(keep_uvs=True, page_size=32).rays
+    stray = scenes.plane("Stray", location=(5, 0, 0)).data.uv_layers[0]
+    stray.name = "Lightmap"
+    for corner in stray.uv:
+        corner.vector = corner.vector * 40 + Vector((1.5, 0))
+    assert prelight.bake(keep_uvs=True, page_size=32).rays < 3 * usual
+    np.testing.assert_allclose(export(tmp_path).light_at((0.3, 0.2, 0)), 1, rtol=0.01)
 
 
 @pytest.mark.parametrize("quality", ["draft", "default"])

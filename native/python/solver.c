@@ -70,8 +70,8 @@ static pl_atlas borrow_atlas(pl_call *call, const pl_solver *solver)
     uint32_t count = solver->scene.triangle_count;
     const corner_uvs *uvs = PL_READ(call, "page_uvs", 'f', float, corner_uvs, count, NULL);
     for (uint32_t i = 0; uvs && i < 3 * count; i++)
-        if (!(fabsf(uvs[i / 3].of[i % 3].x) + fabsf(uvs[i / 3].of[i % 3].y) < 1e9f))
-            pl_fail(&call->job, PL_BAD_INPUT, "triangle %u has a lightmap UV that is not finite", i / 3);
+        if (!(fabsf(uvs[i / 3].of[i % 3].x) + fabsf(uvs[i / 3].of[i % 3].y) <= 4 * LARGEST_PAGE))
+            pl_fail(&call->job, PL_BAD_INPUT, "triangle %u has a lightmap UV far off any page", i / 3);
     return (pl_atlas){(const void *)uvs,
                       PL_READ(call, "triangle_pages", 'u', uint32_t, uint32_t, count, NULL)};
 }

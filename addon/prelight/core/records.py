@@ -12,6 +12,7 @@ from .snapshot import EVERY_LINK, Channel, Copy, Lamp, Snapshot
 Arrays = dict[str, NDArray[Any]]
 
 NO_PAGE = 2**32 - 1
+STRAY_PAGES = 2  # a triangle that reaches this many page widths from the origin gets no texels
 
 
 def _struct(**fields: Any) -> np.dtype[np.void]:
@@ -169,7 +170,13 @@ def atlas_arrays(snapshot: Snapshot, layout: Layout) -> Arrays:
     scales, offsets = (np.tile(table[:, k : k + 2], 3).astype("f4").take(row_of, 0) for k in (1, 3))
     scales *= _joined(uvs, "f4").reshape(-1, 6)
     offsets += scales
-    return {"page_uvs": offsets, "triangle_pages": table[:, 0].astype("u4")[row_of]}
+    pages = table[:, 0].astype("u4")[row_of]
+    # Patches shrink with texels, so a kept UV far off the page would ask for millions of them.
+    reach = STRAY_PAGES * np.max(layout.page_sizes)
+    if max(offsets.max(initial=0), -offsets.min(initial=0)) > reach:
+        is_stray = np.abs(offsets).max(axis=1) > reach
+        offsets[is_stray], pages[is_stray] = 0, NO_PAGE
+    return {"page_uvs": offsets, "triangle_pages": pages}
 
 
 def page_arrays(layout: Layout) -> Arrays:
