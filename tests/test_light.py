@@ -17,7 +17,6 @@ LAMP = np.array([0.1, -0.05, 1.5])
 HEIGHT, DISTANCES = LAMP[2], np.linalg.norm(LAMP - FLOOR, axis=1)
 COSINES = HEIGHT / DISTANCES
 SIDES = np.concatenate([np.eye(3), -np.eye(3)])
-GRAINY = pytest.mark.xfail(reason="a texel's few samples of a soft lamp are poorly stratified")
 
 
 def lit_floor(kind, **settings):
@@ -51,7 +50,7 @@ def test_a_white_furnace_hides_every_crease():
 
 @pytest.mark.parametrize(
     ("radius", "is_soft"),
-    [(0, True), pytest.param(0.6, True, marks=GRAINY), pytest.param(0.6, False, marks=GRAINY)],
+    [(0, True), (0.6, True), (0.6, False)],
 )
 def test_a_point_lamp_falls_off_as_a_point_a_disc_or_a_ball(radius, is_soft):
     values = lit_floor("POINT", energy=50, shadow_soft_size=radius, use_soft_falloff=is_soft)
@@ -64,14 +63,15 @@ def test_a_spot_fades_smoothly_to_the_rim_of_its_cone():
     assert_light(values, 50 * COSINES / (2 * pi * DISTANCES) ** 2 * x * x * (3 - 2 * x), 0.01, 0.003)
 
 
-@pytest.mark.parametrize("angle", [0, 0.01, pytest.param(1, marks=GRAINY)])
+@pytest.mark.parametrize("angle", [0, 0.01, 1])
 def test_a_sun_gives_its_strength_times_the_cosine(angle):
     values = lit_floor("SUN", rotation=(0.7, 0, 0), energy=3, angle=angle, color=(1, 0.5, 0.1))
     assert_light(values, np.array([(1, 0.5, 0.1)]) * 3 * cos(0.7) / pi, 0.01)
 
 
-def under_area_lamp(shape, spread):
-    """The baked light, and the true one."""
+@pytest.mark.parametrize("spread", [pi, 2.2, 1.2, 0.3])
+@pytest.mark.parametrize("shape", ["RECTANGLE", "DISK", "ELLIPSE"])
+def test_an_area_lamp_sends_its_power_within_its_spread(shape, spread):
     size, half, is_round = (1.2, 1.2 if shape == "DISK" else 0.5), spread / 2, shape != "RECTANGLE"
 
     def radiance(u, v, tangent):
@@ -79,20 +79,9 @@ def under_area_lamp(shape, spread):
         return slats * 10 / (pi * size[0] * size[1]) * ((u * u + v * v < 1) * 4 / pi if is_round else 1)
 
     values = lit_floor("AREA", energy=10, shape=shape, size=1.2, size_y=0.5, spread=spread)
-    return values, under_panel(size, radiance)
-
-
-@pytest.mark.parametrize("spread", [pi, 2.2, 1.2, 0.3])
-@pytest.mark.parametrize("shape", ["RECTANGLE", "DISK", "ELLIPSE"])
-class TestAnAreaLamp:
-    def test_sends_its_power_within_its_spread(self, shape, spread):
-        values, expected = under_area_lamp(shape, spread)
-        assert values.mean() == pytest.approx(expected.mean(), rel=0.015)
-
-    @GRAINY
-    def test_is_right_at_every_point(self, shape, spread):
-        values, expected = under_area_lamp(shape, spread)
-        assert_light(values, expected, 0.02, 0.01 * expected.max())
+    expected = under_panel(size, radiance)
+    assert values.mean() == pytest.approx(expected.mean(), rel=0.015)
+    assert_light(values, expected, 0.02, 0.01 * expected.max())
 
 
 def test_an_area_lamp_sends_nothing_backwards():
@@ -113,8 +102,7 @@ def test_an_area_lamp_sends_nothing_backwards():
     ],
 )
 def test_without_normalize_a_lamps_strength_sets_its_radiance(kind, settings, expected):
-    values = lit_floor(kind, energy=1, normalize=False, **settings)
-    assert values.mean() == pytest.approx(np.mean(expected), rel=0.01)
+    assert_light(lit_floor(kind, energy=1, normalize=False, **settings), expected, 0.015)
 
 
 @pytest.mark.parametrize("turn", [0, pi])

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import scenes
 from lightmaps import UP, assert_light, baked, level
-from test_light import GRAINY
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -39,7 +38,7 @@ def test_colour_bleeds_in_a_lamplit_room(bounces):
 @pytest.mark.parametrize(
     ("kind", "settings"),
     [
-        pytest.param("AREA", {"shape": "DISK", "size": 0.8, "spread": 1.0}, marks=GRAINY),
+        ("AREA", {"shape": "DISK", "size": 0.8, "spread": 1.0}),
         ("AREA", {"shape": "RECTANGLE", "size": 0.8, "size_y": 0.3, "spread": 1.0}),
         ("SPOT", {"spot_size": 1.4, "spot_blend": 0.5, "shadow_soft_size": 0.3}),
         ("POINT", {"shadow_soft_size": 0.5}),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scenes
 from lightmaps import baked, level
-from test_light import GRAINY, LAMP, under_panel
+from test_light import LAMP, under_panel
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -15,14 +15,12 @@ def assert_clean(values, expected, share):
     assert np.sqrt(np.mean((values[:, 0] / expected - 1) ** 2)) < share
 
 
-@GRAINY
 def test_a_wide_sun_leaves_no_grain():
     scenes.plane()
     scenes.lamp("SUN", rotation=(0.7, 0, 0), energy=np.pi, angle=1)
     assert_clean(baked(0.05).at(GRID), np.cos(0.7), 0.005)
 
 
-@GRAINY
 def test_an_area_lamp_leaves_no_grain():
     scenes.plane()
     scenes.lamp("AREA", LAMP, energy=np.pi, size=1)
