@@ -78,6 +78,17 @@ def test_a_lamp_buried_in_a_box_does_not_leak_onto_the_ground():
     assert_light(baked(bounces=0).at(level((-0.285, 0.325, 0.36), (-0.1, 0, 0.13))), 1, 0.03)
 
 
+@pytest.mark.parametrize("strength", [0, 50], ids=["dark", "glowing"])
+def test_what_lies_under_a_close_lid_stays_under_it(strength):
+    scenes.lamp("SUN", energy=pi, angle=0)
+    scenes.plane(size=3)
+    scenes.plane("Lid", 1, scenes.emitter(strength=strength), location=(0.02, 0.04, 0.002))
+    beside = level((-0.55, -0.51, 0.55, 0.58), (-0.1, 0, 0.13))
+    values = baked(bounces=0).at(beside, on="Plane")
+    # The slit itself lets out about a hundredth of the glow over the first texel.
+    assert 0.97 < values.min() <= values.max() < 1.03 + strength / 100
+
+
 @pytest.mark.parametrize("gap", [0, 1e-5, 2e-4])
 def test_a_face_just_under_its_duplicate_is_lit_too(gap):
     scenes.lamp("SUN", energy=pi, angle=0)

@@ -7,6 +7,8 @@
 /* A face no higher than this over another that looks the same way is its duplicate. Either may show
  * in a game, so both get the upper one's light. */
 #define FILM 0.01f
+/* A parallel face no higher than this hides what lies under it. */
+#define LID 0.5f
 #define ENOUGH_HEADROOM 4.01f
 /* Normals that agree less than this are on two sides of an edge. */
 #define SAME_FACE ((float)0.8f)
@@ -60,6 +62,12 @@ static uint32_t beside_by_way(const pl_texels *texels, const pl_texel *texel, ui
     return pl_texel_beside(texels, texel, way < 2 ? sign : 0, way < 2 ? 0 : sign);
 }
 
+static bool is_lid(const pl_scene *scene, const pl_texel *texel, uint32_t triangle, float distance)
+{
+    return triangle != PL_NONE && distance < LID * texel->width &&
+           fabsf(v3_dot(scene->surfaces[triangle].facing, texel->normal)) > 0.95f;
+}
+
 static void move_texel(pl_tracer *tracer, pl_texel *texel, pl_place place)
 {
     pl_texel_move(tracer->scene, texel, place);
@@ -67,6 +75,7 @@ static void move_texel(pl_tracer *tracer, pl_texel *texel, pl_place place)
     pl_aim(&ray, texel->position, texel->normal, ENOUGH_HEADROOM * texel->width);
     pl_trace_wall(tracer, &ray, false);
     texel->headroom = ray.distance;
+    texel->is_covered = is_lid(tracer->scene, texel, ray.triangle, ray.distance);
 }
 
 /* Lanes of `members` that hold PL_NONE are idle. */
@@ -85,6 +94,7 @@ static void measure_headroom(const linking *self, pl_tracer *tracer, const uint3
         pl_texel *texel = &texels[members[lane]];
         uint32_t lid = packet.triangle[lane];
         texel->headroom = packet.distance[lane];
+        texel->is_covered = is_lid(tracer->scene, texel, lid, texel->headroom);
         if (lid != PL_NONE && texel->headroom < FILM * texel->width &&
             v3_dot(tracer->scene->surfaces[lid].facing, texel->normal) > 0.999f) {
             texel->raise = 1.5f * texel->headroom + 2 * tracer->scene->surfaces[lid].clearance;
@@ -148,7 +158,10 @@ static void link_one_way(const linking *self, pl_tracer *tracer, const uint32_t 
         if (members[lane] == PL_NONE)
             continue;
         pl_texel *texel = &texels->texels[members[lane]];
-        bool is_blocked = along.triangle[lane] != PL_NONE;
+        bool meets_lid =
+            beside[lane] != PL_NONE && texels->texels[beside[lane]].is_covered != texel->is_covered;
+        bool is_blocked = along.triangle[lane] != PL_NONE || meets_lid;
+        texel->is_by_lid = texel->is_by_lid || meets_lid;
         uint32_t link = PL_NONE;
         if (beside[lane] == PL_NONE)
             link = link_to_hit(texels, members[lane], is_blocked ? &along : &down, lane,
@@ -202,6 +215,22 @@ static uint32_t places_in_sight(pl_tracer *tracer, const pl_texel *texel, const 
     return seen & found;
 }
 
+/* Returns the places that no lid covers. */
+static uint32_t uncovered_places(pl_tracer *tracer, const pl_texel *texel, const pl_place *places,
+                                 uint32_t found)
+{
+    for (uint32_t i = 0; i < PL_TEXEL_PLACES; i++) {
+        if (!(found >> i & 1))
+            continue;
+        pl_ray ray;
+        pl_spot spot = pl_lit_spot(tracer->scene, places[i]);
+        pl_aim(&ray, v3_step(spot.position, spot.facing, texel->raise), spot.facing, LID * texel->width);
+        pl_trace_wall(tracer, &ray, false);
+        found &= ~((uint32_t)is_lid(tracer->scene, texel, ray.triangle, ray.distance) << i);
+    }
+    return found;
+}
+
 static void keep_to_open_side(const linking *self, pl_tracer *tracer, const uint32_t members[PL_LANES])
 {
     for (uint32_t lane = 0; lane < PL_LANES && members[lane] != PL_NONE; lane++) {
@@ -210,8 +239,12 @@ static void keep_to_open_side(const linking *self, pl_tracer *tracer, const uint
             continue;
         pl_place places[PL_TEXEL_PLACES];
         uint32_t found = pl_texel_places(self->texels, texel, self->places, 0, places);
+        uint32_t uncovered = texel->is_by_lid ? uncovered_places(tracer, texel, places, found) : 0;
+        found = uncovered ? uncovered : found;
         uint32_t beyond = PL_NONE;
         texel->open = (uint16_t)places_in_sight(tracer, texel, places, found, &beyond);
+        for (uint32_t i = 0; i < PL_TEXEL_PLACES && texel->is_covered && beyond == PL_NONE; i++)
+            beyond = uncovered >> i & 1 ? i : PL_NONE;
         if (beyond == PL_NONE)
             continue;
         move_texel(tracer, texel, places[beyond]);

@@ -23,6 +23,8 @@ typedef struct pl_texel {
     pl_run triangles; /* that touch it, in pl_texels.triangles */
     uint16_t open;    /* a bit for each of its places that no wall parts from `place` */
     bool is_by_wall;
+    bool is_by_lid;
+    bool is_covered; /* by a lid so close that nobody sees it */
 } pl_texel;
 
 typedef struct pl_texels {

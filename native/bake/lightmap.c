@@ -150,7 +150,7 @@ static bool trace(pl_job *job, baking *self)
 static bool denoise(pl_job *job, baking *self)
 {
     pl_denoise_def smooth = {.levels = 4, .tolerance = 12};
-    pl_denoise_def sharp = {.levels = 3, .tolerance = 8, .is_sharp = true};
+    pl_denoise_def sharp = {.levels = 3, .tolerance = 4, .is_sharp = true};
     if (!pl_denoise(job, &self->texels, self->links, smooth, self->gathered) ||
         !pl_denoise(job, &self->texels, self->links, sharp, self->direct))
         return false;

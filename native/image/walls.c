@@ -10,13 +10,13 @@ typedef struct painting {
 } painting;
 
 /* Back faces alone do not bury a texel, since a curtain has one. It must be dark as well, beside the
- * `outside`: quite black, unless back faces or a low lid surround it. */
+ * `outside`: quite black, unless back faces or a low roof surround it. Under a lid, any light is unseen. */
 static bool is_buried(const painting *self, uint32_t index, float outside)
 {
     const pl_texel *texel = &self->texels->texels[index];
     bool is_enclosed = self->back_shares[index] >= 0.75f || texel->headroom < 0.5f * texel->width;
     float darkness = is_enclosed ? 0.1f : self->back_shares[index] >= 0.25f ? 0.002f : -1;
-    return rgba_brightness(self->light[index]) <= darkness * outside;
+    return texel->is_covered || rgba_brightness(self->light[index]) <= darkness * outside;
 }
 
 static bool is_in_a_room(const painting *self, uint32_t index)
@@ -41,7 +41,7 @@ static rgba light_by_wall(const painting *self, pl_tracer *tracer, uint32_t inde
             brightest = pl_max(brightest, rgba_brightness(self->light[other]));
         }
     }
-    bool buried = brightest > 0 && is_buried(self, index, brightest);
+    bool buried = count > 0 && is_buried(self, index, brightest);
     float own = rgba_brightness(self->light[index]);
     /* Within a solid, it is a buried lamp that shines. */
     float far_darker = self->back_shares[index] >= 0.75f ? 0.5f : 0.02f;
@@ -51,7 +51,8 @@ static rgba light_by_wall(const painting *self, pl_tracer *tracer, uint32_t inde
         bool may_give = buried ? !is_buried(self, around[i], brightest)
                                : brightness < far_darker * own && is_in_a_room(self, around[i]);
         tracer->view = *pl_view_of(texels->scene, texel->place.triangle);
-        if (may_give && pl_wall_parts_texels(tracer, texel, &texels->texels[around[i]]))
+        if (may_give &&
+            (texel->is_covered || pl_wall_parts_texels(tracer, texel, &texels->texels[around[i]])))
             darkest = pl_min(darkest, brightness);
         else
             around[i] = PL_NONE;

@@ -50,7 +50,9 @@ static bool check_copies(pl_job *job, const pl_scene_def *def, uint32_t *first_t
             return pl_fail(job, PL_BAD_INPUT, "copy %u uses a missing mesh, view or material slot", c);
         first_triangles[c + 1] = first_triangles[c] + def->meshes[copy->mesh].triangle_count;
         if (first_triangles[c + 1] > PL_MAX_TRIANGLES)
-            return pl_fail(job, PL_BAD_INPUT, "the scene has over %d triangles", PL_MAX_TRIANGLES);
+            return pl_fail(job, PL_BAD_INPUT,
+                           "the scene has over %d triangles, copies included; give some the role Ignored",
+                           PL_MAX_TRIANGLES);
     }
     return true;
 }

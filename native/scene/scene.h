@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "scene/embree.h"
 
-enum { PL_MAX_TRIANGLES = 100000000 };
+enum { PL_MAX_TRIANGLES = 50000000 };
 
 /* The records below are mirrored by core/records.py. */
 
