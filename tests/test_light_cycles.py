@@ -52,7 +52,7 @@ def test_a_tilted_and_stretched_lamp_lights_a_floor(kind, settings):
 
 def test_a_small_emitter_casts_a_soft_shadow():
     scenes.plane()
-    scenes.sphere(radius=0.15, material=scenes.emitter((1, 0.5, 0.2), 40), segments=8, location=(0, 0, 1.2))
+    scenes.box("Bulb", 0.2, scenes.emitter((1, 0.5, 0.2), 40), location=(0, 0, 1.2), rotation=(0.4, 0.3, 0))
     scenes.plane("Card", 0.4, location=(0.2, 0, 0.8))
     assert_as_in_cycles()
 
