@@ -11,7 +11,7 @@
 #define LID 0.5f
 #define ENOUGH_HEADROOM 4.01f
 /* Normals that agree less than this are on two sides of an edge. */
-#define SAME_FACE ((float)0.8f)
+#define SAME_FACE 0.8f
 
 typedef struct linking linking;
 typedef void packet_step(const linking *self, pl_tracer *tracer, const uint32_t members[PL_LANES]);

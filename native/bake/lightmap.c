@@ -129,7 +129,7 @@ static void trace_tiles(void *context, uint32_t begin, uint32_t end, uint32_t wo
 
 static bool find_texels(pl_job *job, baking *self, uint64_t *rays)
 {
-    if (!pl_texels_find(job, &self->arena, (uint32_t)PL_TILE_SIZE, &self->texels))
+    if (!pl_texels_find(job, &self->arena, PL_TILE_SIZE, &self->texels))
         return false;
     self->links = PL_NEW(job, &self->arena, pl_texel_links, self->texels.count);
     return pl_texels_link(job, &self->texels, self->solver->quality.texel_spots, self->links, rays);
@@ -149,7 +149,7 @@ static bool trace(pl_job *job, baking *self)
  * Leaves the sum in `gathered`. */
 static bool denoise(pl_job *job, baking *self)
 {
-    pl_denoise_def smooth = {.levels = 4, .tolerance = 12};
+    pl_denoise_def smooth = {.levels = 4, .tolerance = self->solver->quality.noise_tolerance};
     pl_denoise_def sharp = {.levels = 3, .tolerance = 4, .is_sharp = true};
     if (!pl_denoise(job, &self->texels, self->links, smooth, self->gathered) ||
         !pl_denoise(job, &self->texels, self->links, sharp, self->direct))

@@ -7,7 +7,7 @@ enum { GRAIN = 8192 };
 /* The share of its difference that a neighbour can pass on in the first step. Later steps average
  * texels that are already alike, so they pass less, and stop sooner. */
 #define FIRST_FLOW 0.3f
-#define FADING ((float)0.8f)
+#define FADING 0.8f
 
 /* Halves the flow between normals 12 degrees apart. */
 #define BEND_COST 20.0f

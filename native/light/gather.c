@@ -7,10 +7,10 @@
 enum { FIRST_LOOK = 2 };
 
 /* Rays that no guide has aimed are noisier, and count for less. */
-#define UNGUIDED_WEIGHT ((float)0.4f)
+#define UNGUIDED_WEIGHT 0.4f
 
 /* Below this share of the scene's dim brightness, noise is judged against it and not the light. */
-#define DARK ((float)0.03f)
+#define DARK 0.03f
 
 /* Look-ups go in a loop of their own, so that the processor waits for their memory all at once. */
 PL_INLINE void find_candidates(const pl_patch_light *light, const pl_packet *packet,
@@ -160,7 +160,7 @@ float pl_gather_begin(pl_gather *self, pl_tracer *tracer, const pl_patch_light *
     shoot_round(self, 0, FIRST_LOOK, UNGUIDED_WEIGHT / 2);
     drop_sealed_packets(self);
     /* Under an open sky, the first look is nearly all that it takes. */
-    if (self->live && effort->pilot_rays && noise_of_one_ray(self, NULL) > 0.15f) {
+    if (self->live && noise_of_one_ray(self, NULL) > 0.15f) {
         shoot_round(self, 1, effort->pilot_rays, UNGUIDED_WEIGHT);
         drop_sealed_packets(self);
     }
@@ -175,9 +175,10 @@ void pl_gather_finish(pl_gather *self, const pl_direct *direct)
     const pl_gather_effort *effort = self->effort;
     uint32_t shot = 0;
     for (uint32_t round = 2; self->live; round++) {
-        /* For the least mean error at a given cost, rays go with the noise to the power of 2/3. */
+        /* For the least mean error at a given cost, rays go with the noise to the power of 2/3.
+         * A texel that is half empty shows half as much. */
         float noise = noise_of_one_ray(self, direct);
-        float wanted = effort->rays * powf(noise, 0.67f) * powf(self->tile->coverage, 1);
+        float wanted = effort->rays * cbrtf(noise * noise) * self->tile->coverage;
         float left = pl_clamp(wanted, 0, (float)effort->most_rays) - (float)shot;
         if (left < 0.25f * (float)shot + 2)
             return;

@@ -6,7 +6,7 @@
 
 /* Rays are counted for each half of one receiver. */
 typedef struct pl_gather_effort {
-    uint32_t pilot_rays; /* before the guide has learnt anything */
+    uint32_t pilot_rays; /* before the guide has learnt anything; 1 or more */
     float rays;          /* in all, where one ray's noise is as large as the light */
     uint32_t most_rays;
     pl_path_def path;

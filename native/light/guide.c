@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Of the 8 steps that a bin has on average, it always keeps so many: that bounds a ray's weight. */
-#define KEPT_STEPS ((uint32_t)2)
+#define KEPT_STEPS 2
 
 /* The bin at a distance along the Hilbert curve. */
 static uint32_t hilbert_bin(uint32_t distance)
