@@ -19,6 +19,7 @@ typedef struct baking {
     pl_texel_links *links;
     rgba *gathered, *direct; /* for each texel, as pl_denoise wants them */
     float *back_shares;
+    float *nearness; /* see pl_denoise_def */
     workspace *workspaces;
     atomic_uint_least64_t rays;
 } baking;
@@ -115,6 +116,8 @@ static void trace_tile(baking *self, pl_run run, pl_tracer *tracer, workspace *w
     for (uint32_t r = 0; r < run.count; r++)
         self->gathered[members[r].item] =
             with_noise(pl_gather_half(gather, 0, r), pl_gather_half(gather, 1, r));
+    for (uint32_t r = 0; r < run.count; r++)
+        self->nearness[members[r].item] = pl_gather_nearness(gather, r) / solver->quality.patch_texels;
     average_direct_passes(self, run, tracer, ambient, work);
 }
 
@@ -140,6 +143,7 @@ static bool trace(pl_job *job, baking *self)
     self->gathered = PL_NEW(job, &self->arena, rgba, self->texels.count);
     self->direct = PL_NEW(job, &self->arena, rgba, self->texels.count);
     self->back_shares = PL_NEW(job, &self->arena, float, self->texels.count);
+    self->nearness = PL_NEW(job, &self->arena, float, self->texels.count);
     self->workspaces = PL_NEW(job, &self->arena, workspace, job->threads);
     pl_job_span(job, 0.97f);
     return pl_parallel_for(job, self->texels.tiles.count, 1, trace_tiles, self);
@@ -149,7 +153,8 @@ static bool trace(pl_job *job, baking *self)
  * Leaves the sum in `gathered`. */
 static bool denoise(pl_job *job, baking *self)
 {
-    pl_denoise_def smooth = {.levels = 4, .tolerance = self->solver->quality.noise_tolerance};
+    pl_denoise_def smooth = {
+        .levels = 5, .tolerance = self->solver->quality.noise_tolerance, .nearness = self->nearness};
     pl_denoise_def sharp = {.levels = 3, .tolerance = 4, .is_sharp = true};
     if (!pl_denoise(job, &self->texels, self->links, smooth, self->gathered) ||
         !pl_denoise(job, &self->texels, self->links, sharp, self->direct))

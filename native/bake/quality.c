@@ -11,7 +11,7 @@ pl_quality pl_quality_of(uint32_t level)
             .texel_spots = 4,
             .direct = {.groups = 32, .samples = 12, .most_samples = 1, .most_refined = 2, .tolerance = 0.1f},
             .gather = {.pilot_rays = 1, .rays = 2.5f, .most_rays = 8, .path = {0, 0, false}},
-            .noise_tolerance = 20,
+            .noise_tolerance = 40,
             .seam_sweeps = 4,
         },
         {
@@ -21,9 +21,9 @@ pl_quality pl_quality_of(uint32_t level)
                 {.groups = 32, .samples = 256, .most_samples = 8, .most_refined = 8, .tolerance = INFINITY},
             .texel_spots = 16,
             .direct = {.groups = 48, .samples = 64, .most_samples = 8, .most_refined = 8, .tolerance = 0.02f},
-            .edge_passes = 5,
+            .edge_passes = 7,
             .gather = {.pilot_rays = 4, .rays = 22, .most_rays = 128, .path = {0.1f, 1, true}},
-            .noise_tolerance = 12,
+            .noise_tolerance = 30,
             .seam_sweeps = 16,
         },
         {
@@ -36,7 +36,7 @@ pl_quality pl_quality_of(uint32_t level)
                 {.groups = 96, .samples = 512, .most_samples = 8, .most_refined = 16, .tolerance = 0.005f},
             .edge_passes = 15,
             .gather = {.pilot_rays = 16, .rays = 320, .most_rays = 1280, .path = {0.3f, 1, true}},
-            .noise_tolerance = 12,
+            .noise_tolerance = 20,
             .seam_sweeps = 32,
         },
     };

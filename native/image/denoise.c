@@ -12,6 +12,9 @@ enum { GRAIN = 8192 };
 /* Halves the flow between normals 12 degrees apart. */
 #define BEND_COST 20.0f
 
+/* Halves the tolerance for a step of a tenth of the distance to the surroundings. */
+#define NEARNESS_COST 10.0f
+
 typedef struct filtering {
     pl_texel_links *links, *longer_links; /* a texel with no neighbour links to itself */
     rgba *light[2];
@@ -21,6 +24,7 @@ typedef struct filtering {
     const pl_texel_links *first_links;
     pl_denoise_def def;
     float flow;
+    float step; /* in texels */
     uint32_t axis;
 } filtering;
 
@@ -50,6 +54,8 @@ static void measure_noise(void *context, uint32_t begin, uint32_t end, uint32_t 
         rgba compared = self->def.is_sharp ? light[i] : around;
         self->guides[i].a = rgba_brightness(compared);
         self->variances[0][i] = pl_min(pl_square(compared.a / (rgba_brightness(around) + 1e-20f)), 1);
+        if (self->def.nearness)
+            self->variances[0][i] /= 1 + pl_square(NEARNESS_COST * self->step * self->def.nearness[i]);
     }
 }
 
@@ -122,6 +128,7 @@ bool pl_denoise(pl_job *job, const pl_texels *texels, const pl_texel_links *link
         .first_links = links,
         .def = def,
         .flow = FIRST_FLOW,
+        .step = 1,
     };
     pl_parallel_for(job, count, GRAIN, begin_filter, &self);
     for (uint32_t level = 0; level < def.levels; level++) {
@@ -132,6 +139,7 @@ bool pl_denoise(pl_job *job, const pl_texels *texels, const pl_texel_links *link
         self.links = self.longer_links;
         self.longer_links = shorter;
         self.flow *= FADING;
+        self.step *= 2;
         self.def.tolerance *= FADING;
     }
     pl_arena_free(&arena);

@@ -13,6 +13,9 @@ typedef struct pl_denoise_def {
     uint32_t levels; /* steps reach up to 2^(levels - 1) texels */
     float tolerance; /* light stops flowing at differences of about the root of this, in deviations */
     bool is_sharp;   /* compare single texels, and not the means around them */
+    /* For each texel, 1 / the distance in texels to what it sees; or NULL. Bounced light changes over
+     * about that distance, so a difference near other surfaces is more likely to be real. */
+    const float *nearness;
 } pl_denoise_def;
 
 /* `light` holds the mean of two halves for each texel, and in alpha half the difference of their

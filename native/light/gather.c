@@ -65,6 +65,7 @@ PL_KERNEL void gather_packet(pl_gather *self, uint32_t packet, pl_stratum stratu
         rgba radiance = rgba_grey(0);
         if (rays->triangle[lane] != PL_NONE) {
             self->back_hits[receiver] += candidates[lane].is_shut;
+            self->nearness[receiver] += 1 / (1 + candidates[lane].widths);
             radiance = hit_radiance(self, rays, lane, candidates[lane], self->levels[receiver],
                                     pl_hash2(seed, receiver));
         } else if (rays->distance[lane] >= 0) {

@@ -21,6 +21,7 @@ typedef struct pl_gather {
     float weights[PL_TILE_PACKETS]; /* of the sums */
     float levels[PL_TILE_SIZE];     /* the brightness so far */
     uint32_t back_hits[PL_TILE_SIZE];
+    float nearness[PL_TILE_SIZE];   /* the sum over its rays of 1 / (1 + the distance in patch widths) */
     uint32_t rays[PL_TILE_PACKETS]; /* so far */
     uint32_t live;                  /* a bit for each packet that gets any light */
     pl_guide guide;
@@ -37,6 +38,12 @@ void pl_gather_finish(pl_gather *gather, const pl_direct *direct);
 PL_INLINE rgba pl_gather_half(const pl_gather *gather, uint32_t half, uint32_t receiver)
 {
     return rgba_scale(gather->sums[half][receiver], 1 / gather->weights[receiver / PL_LANES]);
+}
+
+/* How near the surfaces are that the receiver's rays hit: about 1 / their distance in patch widths. */
+PL_INLINE float pl_gather_nearness(const pl_gather *gather, uint32_t receiver)
+{
+    return gather->nearness[receiver] / (float)(2 * gather->rays[receiver / PL_LANES]);
 }
 
 /* The share of the receiver's rays that hit the back of a face. */

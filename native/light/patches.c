@@ -286,7 +286,7 @@ uint32_t pl_patch_choose(pl_tracer *tracer, const pl_patches *patches, pl_candid
         return candidates.first;
     vec3 position = pl_spot_at_hit(tracer->scene, ray, candidates.on_back).position;
     for (uint32_t patch = candidates.first; patch < candidates.first + candidates.count; patch++)
-        if (!pl_wall_between(tracer, position, patches->patches[patch].anchor))
+        if (!pl_bounce_stops_between(tracer, position, patches->patches[patch].anchor))
             return patch;
     return PL_NONE;
 }

@@ -34,7 +34,7 @@ PL_INLINE pl_guess pl_guess_radiance(pl_candidates candidates, const rgba *radia
     float variance = 0.02f * pl_square(brightest->a);
     for (uint32_t i = 0; i < candidates.count; i++)
         variance += first[i].a / (brightest->a + 1e-30f) * pl_square(brightest->a - first[i].a);
-    return (pl_guess){*brightest, pl_min(0.7f * sqrtf(variance) / (level + 1e-30f), 1)};
+    return (pl_guess){*brightest, pl_min(0.5f * sqrtf(variance) / (level + 1e-30f), 1)};
 }
 
 /* Whether the candidates' mean light is good enough for this hit. */

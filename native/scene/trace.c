@@ -260,12 +260,22 @@ void pl_trace_walls(pl_tracer *tracer, pl_packet *packet, bool any)
     }
 }
 
-bool pl_wall_between(pl_tracer *tracer, vec3 from, vec3 to)
+static bool any_between(pl_tracer *tracer, uint32_t kinds, vec3 from, vec3 to)
 {
     pl_ray ray;
     pl_aim(&ray, from, v3_sub(to, from), 1);
     if (tracer->view.lod_level)
-        return pl_trace_wall(tracer, &ray, false);
-    query(tracer, &ray, WALLS * tiers(tracer), 0, true);
+        return next_hit(tracer, &ray, kinds, 0, 1);
+    query(tracer, &ray, kinds * tiers(tracer), 0, true);
     return ray.distance < 0;
+}
+
+bool pl_wall_between(pl_tracer *tracer, vec3 from, vec3 to)
+{
+    return any_between(tracer, WALLS, from, to);
+}
+
+bool pl_bounce_stops_between(pl_tracer *tracer, vec3 from, vec3 to)
+{
+    return any_between(tracer, PL_STOPS_BOUNCE, from, to);
 }

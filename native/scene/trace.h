@@ -39,6 +39,9 @@ bool pl_trace_wall(pl_tracer *tracer, pl_ray *ray, bool any);
 
 bool pl_wall_between(pl_tracer *tracer, vec3 from, vec3 to);
 
+/* The same for a bounce ray: faster, and not watertight. */
+bool pl_bounce_stops_between(pl_tracer *tracer, vec3 from, vec3 to);
+
 /* Whether the view has this triangle at all: of each model, it has one level of detail. */
 bool pl_view_holds(const pl_scene *scene, pl_view view, uint32_t triangle);
 
