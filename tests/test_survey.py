@@ -167,6 +167,13 @@ def test_props_that_are_inside_out_are_named_largest_first_and_counted():
     assert "2 more" in found["Prop 2"]
 
 
+@pytest.mark.parametrize("turn", [0, pi])
+def test_a_rug_is_named_only_if_it_faces_the_ground(turn):
+    yard()
+    scenes.plane("Rug", 3, cuts=4, location=(0, 0, 0.01), rotation=(turn, 0, 0))
+    assert list(faults()) == ["Rug"] * bool(turn)
+
+
 @pytest.mark.parametrize("inward", [False, True])
 def test_a_dome_that_shuts_out_the_sun_is_named(inward):
     yard()

@@ -18,6 +18,7 @@ MOST_OF_A_KIND = 3
 LEAST_SITES = 6  # fewer prove nothing about a copy
 LEAST_ROOM_DISTANCE = 0.9  # from what stands in a room to its walls; anything tighter is a solid
 LEAST_ROOM_AREA = 12.0  # of walls, floor and ceiling
+NOOK_DISTANCE = 0.1
 LEAST_DOUBLED_SHARE = 0.4
 
 FLIP = "Flip its normals, or set its Side to Back or Both."
@@ -145,8 +146,13 @@ def inside_out_props(copies: Sequence[Copy], records: NDArray[Any]) -> Flags:
 
 def _are_inside_out(sites: _Sites) -> Flags:
     in_use = SKY | LIT | FURNISHED
-    is_flipped = (sites.share(sites.lie_in(in_use, 1)) >= 0.5) & (sites.share(sites.lie_in(in_use, 0)) < 0.1)
-    return np.asarray(is_flipped & (sites.see_own_copy(0) >= 0.5))
+    is_closed = (sites.share(sites.lie_in(in_use, 0)) < 0.1) & (sites.see_own_copy(0) >= 0.5)
+    # An open shell, such as a picture frame, has its nose to the wall and its back to the room.
+    glances = sites.records["glances"]
+    is_pressed = sites.share((glances["distance"][:, 0] < NOOK_DISTANCE).mean(axis=1)) >= 0.7
+    looks_out = (glances["distance"][:, 1] > 3 * NOOK_DISTANCE) & (glances["is_back"][:, 1] == 0)
+    is_turned_away = is_pressed & (sites.share(looks_out.mean(axis=1)) >= 0.5)
+    return np.asarray((sites.share(sites.lie_in(in_use, 1)) >= 0.5) & (is_closed | is_turned_away))
 
 
 def _inside_out(sites: _Sites) -> Iterator[Problem]:
