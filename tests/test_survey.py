@@ -169,7 +169,8 @@ def test_props_that_are_inside_out_are_named_largest_first_and_counted():
 
 @pytest.mark.parametrize("turn", [0, pi])
 def test_a_rug_is_named_only_if_it_faces_the_ground(turn):
-    yard()
+    scenes.box("Room", 5, inward=True, location=(0, 0, 2.5))
+    scenes.lamp("POINT", (0, 0, 3))
     scenes.plane("Rug", 3, cuts=4, location=(0, 0, 0.01), rotation=(turn, 0, 0))
     assert list(faults()) == ["Rug"] * bool(turn)
 

@@ -149,8 +149,9 @@ def _are_inside_out(sites: _Sites) -> Flags:
     is_closed = (sites.share(sites.lie_in(in_use, 0)) < 0.1) & (sites.see_own_copy(0) >= 0.5)
     # An open shell, such as a picture frame, has its nose to the wall and its back to the room.
     glances = sites.records["glances"]
-    is_pressed = sites.share((glances["distance"][:, 0] < NOOK_DISTANCE).mean(axis=1)) >= 0.7
-    looks_out = (glances["distance"][:, 1] > 3 * NOOK_DISTANCE) & (glances["is_back"][:, 1] == 0)
+    distances = np.where(glances["copy"] == NO_COPY, np.nan, glances["distance"])  # the sky proves nothing
+    is_pressed = sites.share((distances[:, 0] < NOOK_DISTANCE).mean(axis=1)) >= 0.7
+    looks_out = (distances[:, 1] > 3 * NOOK_DISTANCE) & (glances["is_back"][:, 1] == 0)
     is_turned_away = is_pressed & (sites.share(looks_out.mean(axis=1)) >= 0.5)
     return np.asarray((sites.share(sites.lie_in(in_use, 1)) >= 0.5) & (is_closed | is_turned_away))
 
