@@ -150,8 +150,8 @@ static void group_by_kind(pl_job *job, const clustering *self, uint32_t count, c
 {
     uint32_t differences = 0;
     for (uint32_t i = 0; i < count; i++)
-        differences |= kinds[i] ^ kinds[0];
-    self->starts_run[0] = 1;
+        differences |= kinds[self->items[i].item] ^ kinds[self->items[0].item];
+    self->starts_run[0] = count > 0;
     if (!differences)
         return;
     pl_arena arena = {0};
