@@ -61,7 +61,7 @@ static double choose(dealer *self, double load)
         }
     }
     self->looked_at = begin;
-    pl_order(self->scratch->job, self->keys, self->chosen_count);
+    pl_sort(self->scratch->job, self->keys, self->chosen_count);
     for (uint32_t i = 0; i < self->chosen_count; i++)
         self->chosen[i] = self->waiting[self->keys[i].item];
     return texels;

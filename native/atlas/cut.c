@@ -92,7 +92,7 @@ static bool find_bridges(pl_job *job, cutter *self, uint32_t *sets)
                      v2_length(pl_sheet_edge(self->sheet, edge));
         self->items[count++] = (pl_keyed){is_inner(self, edge) ? 0 : ~pl_key_of_float(loop) >> 8, edge};
     }
-    if (!pl_order(job, self->items, count))
+    if (!pl_sort(job, self->items, count))
         return false;
     for (uint32_t i = 0; i < count; i++)
         if (!pl_unite(sets, self->items[i].item / 3, self->twins[self->items[i].item] / 3))

@@ -1,21 +1,5 @@
 #include "atlas/groups.h"
 
-enum { FEW = 96 };
-
-bool pl_order(pl_job *job, pl_keyed *items, uint32_t count)
-{
-    if (count > FEW)
-        return pl_sort(job, items, count);
-    for (uint32_t i = 1; i < count; i++) {
-        pl_keyed item = items[i];
-        uint32_t at = i;
-        for (; at && items[at - 1].key > item.key; at--)
-            items[at] = items[at - 1];
-        items[at] = item;
-    }
-    return true;
-}
-
 uint32_t *pl_new_sets(pl_scratch *scratch, uint32_t count)
 {
     uint32_t *sets = PL_TAKE(scratch, uint32_t, count);

@@ -6,9 +6,6 @@
 
 #define PL_NO_INDEX UINT32_MAX
 
-/* pl_sort, but quick for a handful of items too. */
-bool pl_order(pl_job *job, pl_keyed *items, uint32_t count);
-
 /* A key that sorts as `value` does, which must not be negative. */
 static inline uint32_t pl_key_of_float(float value)
 {

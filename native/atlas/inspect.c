@@ -73,7 +73,7 @@ static float find_gap(const inspector *self, pl_scratch *scratch, uint32_t begin
         items[i] = (pl_keyed){(uint64_t)self->surface.vertices[corner] << 32 | place, i};
     }
     /* Triangles that meet at one vertex, in the world and in the UVs, are of one island too. */
-    if (!pl_order(scratch->job, items, 3 * count))
+    if (!pl_sort(scratch->job, items, 3 * count))
         return -1;
     for (uint32_t i = 1; i < 3 * count; i++)
         if (items[i].key == items[i - 1].key)

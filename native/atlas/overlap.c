@@ -78,7 +78,7 @@ static bool build_tree(pl_scratch *scratch, const pl_islands *islands, outline_t
             vec2 share = v2_scale(v2_sub(middle, whole.low), 1 / pl_rect_extent(whole));
             tree->edges[count++] = (pl_keyed){spread_bits(share.x) << 1 | spread_bits(share.y), edge};
         }
-    if (!pl_order(scratch->job, tree->edges, tree->edge_count))
+    if (!pl_sort(scratch->job, tree->edges, tree->edge_count))
         return false;
     for (uint32_t leaf = 0; leaf < tree->leaf_count; leaf++) {
         pl_rect rect = pl_rect_empty();

@@ -51,7 +51,7 @@ bool pl_fill_pages(pl_scratch *memory, pl_item *items, const vec3 *places, uint3
         bounds = pl_box_grow(bounds, places[i]);
     for (uint32_t i = 0; i < count; i++)
         order[i] = (pl_keyed){pl_key_of_place(places[i], bounds), i};
-    pl_order(memory->job, order, count);
+    pl_sort(memory->job, order, count);
     for (uint32_t i = 0; i < count; i++)
         self.items[i] = items[order[i].item];
     find_districts(&self, count);

@@ -66,7 +66,7 @@ uint32_t pl_make_parts(pl_scratch *scratch, pl_arena *memory, const pl_arrange_d
         bounds = pl_box_grow(bounds, def->charts[pieces[i].chart].centre);
     for (uint32_t i = 0; i < count; i++)
         self.order[i] = (pl_keyed){pl_key_of_place(def->charts[pieces[i].chart].centre, bounds), i};
-    pl_order(scratch->job, self.order, count);
+    pl_sort(scratch->job, self.order, count);
     for (uint32_t i = 0; i < count; i++)
         self.items[i] = (pl_item){.stamp = &pieces[self.order[i].item].stamp,
                                   .may_turn = !def->is_kept[mesh],

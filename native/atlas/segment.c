@@ -113,7 +113,7 @@ static bool gather_borders(merger *self)
         if (sides[0] != sides[1])
             self->items[count++] = (pl_keyed){pl_key_of_pair(sides[0], sides[1]), i};
     }
-    if (!pl_order(self->scratch->job, self->items, count))
+    if (!pl_sort(self->scratch->job, self->items, count))
         return false;
     border *gathered = self->spare_borders;
     self->border_count = 0;
@@ -142,7 +142,7 @@ static bool merge_round(merger *self, uint32_t round)
         if (at->refused_length < 0.5f * at->length)
             self->items[count++] = (pl_keyed){cost_of(self, at->sides[0], at->sides[1], at->length), i};
     }
-    if (!count || !pl_order(self->scratch->job, self->items, count))
+    if (!count || !pl_sort(self->scratch->job, self->items, count))
         return false;
     uint64_t dearest = self->items[(count - 1) / 2].key;
     for (uint32_t i = 0; i < count && self->items[i].key <= dearest && pl_running(self->scratch->job); i++) {

@@ -108,7 +108,7 @@ static void connect_face(const builder *self, uint32_t begin, uint32_t end, pl_k
     uint32_t count = 3 * (end - begin);
     for (uint32_t i = 0; i < count; i++)
         items[i] = (pl_keyed){self->meshes->loops[3 * begin + i], 3 * begin + i};
-    if (!pl_order(self->job, items, count))
+    if (!pl_sort(self->job, items, count))
         return;
     for (uint32_t i = 0; i < count; i++)
         heads[items[i].item] =
@@ -118,7 +118,7 @@ static void connect_face(const builder *self, uint32_t begin, uint32_t end, pl_k
 
     for (uint32_t i = 0, edge = 3 * begin; i < count; i++, edge++)
         items[i] = (pl_keyed){pl_key_of_pair(heads[edge], heads[pl_next_corner(edge)]), edge};
-    if (!pl_order(self->job, items, count))
+    if (!pl_sort(self->job, items, count))
         return;
     for (uint32_t i = 0; i + 1 < count; i++)
         if (items[i].key == items[i + 1].key && heads[items[i].item] != heads[items[i + 1].item]) {
@@ -192,7 +192,7 @@ static void connect_faces(const builder *self, uint32_t begin, uint32_t end, pl_
         if (from != to && surface->edge_kinds[edge] == PL_EDGE_OPEN && !pl_is_collapsed(surface, edge / 3))
             items[count++] = (pl_keyed){pl_key_of_pair(from, to), edge};
     }
-    if (!pl_order(self->job, items, count))
+    if (!pl_sort(self->job, items, count))
         return;
     for (uint32_t i = 0, next; i < count && pl_running(self->job); i = next) {
         next = pl_end_of_run(items, i, count);

@@ -55,7 +55,7 @@ static uint32_t list_crossings(const graph *self, group *groups, pl_keyed *cross
 static bool absorb(pl_job *job, const graph *self, group *groups, pl_keyed *crossings)
 {
     uint32_t count = list_crossings(self, groups, crossings);
-    if (!pl_order(job, crossings, count))
+    if (!pl_sort(job, crossings, count))
         return false;
     for (uint32_t begin = 0, end; begin < count; begin = end) {
         end = pl_end_of_run(crossings, begin, count);

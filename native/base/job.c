@@ -28,6 +28,12 @@ void pl_job_span(pl_job *job, float share)
     job->span_end = share;
 }
 
+void pl_span_of_rest(pl_job *job, float share)
+{
+    job->span_start = job->signals ? 1e-6f * (float)atomic_load(&job->signals->millionths_done) : 0;
+    pl_job_span(job, job->span_start + share * (1 - job->span_start));
+}
+
 double pl_clock(void)
 {
     struct timespec now;

@@ -31,5 +31,8 @@ bool pl_running(pl_job *job);
 /* The next pl_parallel_for carries the job's progress from where it stands to `share`, 0 to 1. */
 void pl_job_span(pl_job *job, float share);
 
+/* pl_job_span, for a stage of an unknown number of calls: the next loop takes this share of what is left. */
+void pl_span_of_rest(pl_job *job, float share);
+
 /* Seconds since some fixed moment. For reports only: results never depend on the clock. */
 double pl_clock(void);

@@ -30,12 +30,6 @@ static void work(void *context, uint32_t begin, uint32_t end, uint32_t worker)
     }
 }
 
-void pl_span_of_rest(pl_job *job, float share)
-{
-    job->span_start = job->signals ? 1e-6f * (float)atomic_load(&job->signals->millionths_done) : 0;
-    pl_job_span(job, job->span_start + share * (1 - job->span_start));
-}
-
 bool pl_for_each(pl_job *job, uint32_t count, pl_item_task *task, void *context)
 {
     pl_arena arena = {0};

@@ -38,9 +38,6 @@ static inline void *pl_scratch_take(pl_scratch *scratch, size_t count, size_t si
 
 #define PL_TAKE(scratch, type, count) ((type *)pl_scratch_take(scratch, count, sizeof(type)))
 
-/* pl_job_span, for a stage of an unknown number of calls: the next loop takes this share of what is left. */
-void pl_span_of_rest(pl_job *job, float share);
-
 /* Works on one item. What it takes from `scratch` lasts until it returns. */
 typedef void pl_item_task(void *context, pl_scratch *scratch, uint32_t index);
 

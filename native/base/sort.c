@@ -6,6 +6,20 @@
 
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
 
+/* So few items are in order sooner than the table of digits is cleared and summed. */
+enum { FEW = 96 };
+
+static void sort_by_insertion(pl_keyed *items, uint32_t count)
+{
+    for (uint32_t i = 1; i < count; i++) {
+        pl_keyed item = items[i];
+        uint32_t at = i;
+        for (; at && items[at - 1].key > item.key; at--)
+            items[at] = items[at - 1];
+        items[at] = item;
+    }
+}
+
 static void sort_by_digit(const pl_keyed *from, pl_keyed *to, uint32_t count, uint32_t shift)
 {
     uint32_t starts[DIGITS] = {0};
@@ -21,6 +35,10 @@ static void sort_by_digit(const pl_keyed *from, pl_keyed *to, uint32_t count, ui
 
 bool pl_sort(pl_job *job, pl_keyed *items, uint32_t count)
 {
+    if (count <= FEW) {
+        sort_by_insertion(items, count);
+        return pl_running(job);
+    }
     uint64_t varying = 0;
     for (uint32_t i = 1; i < count; i++)
         varying |= items[i].key ^ items[0].key;

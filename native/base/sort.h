@@ -8,5 +8,5 @@ typedef struct pl_keyed {
     uint32_t item;
 } pl_keyed;
 
-/* Stable and linear in `count`. */
+/* Stable, linear in `count`, and quick for a handful of items too. */
 bool pl_sort(pl_job *job, pl_keyed *items, uint32_t count);
