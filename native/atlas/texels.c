@@ -53,7 +53,7 @@ void pl_texel_steps(const pl_scene *scene, pl_atlas atlas, uint32_t triangle, ve
 }
 
 /* A little smaller than it is: a chart's edge on a texel's edge does not claim that texel. */
-static void on_page(const vec2 uvs[3], vec3 corners[3])
+static void shrink(const vec2 uvs[3], vec3 corners[3])
 {
     vec2 centre = pl_interpolate2(uvs, (vec2){1 / 3.0f, 1 / 3.0f});
     for (uint32_t k = 0; k < 3; k++) {
@@ -64,9 +64,8 @@ static void on_page(const vec2 uvs[3], vec3 corners[3])
 }
 
 typedef struct rasterising {
+    pl_job *job;
     pl_texels *texels;
-    uint32_t *on_page; /* triangles */
-    uint32_t on_page_count;
     uint32_t *kinds; /* for each texel: its view */
 } rasterising;
 
@@ -97,15 +96,17 @@ static void rasterise_band(void *context, uint32_t begin, uint32_t end, uint32_t
     (void)worker;
     const rasterising *self = context;
     pl_box band = {{0, (float)begin, 0}, {(float)self->texels->width, (float)end, 1}};
-    for (const uint32_t *triangle = self->on_page; triangle < self->on_page + self->on_page_count;
-         triangle++) {
-        const vec2 *uvs = self->texels->atlas.uvs[*triangle];
+    for (uint32_t i = 0; i < self->texels->on_page_count; i++) {
+        uint32_t triangle = self->texels->on_page[i];
+        const vec2 *uvs = self->texels->atlas.uvs[triangle];
         if (pl_max(uvs[0].y, pl_max(uvs[1].y, uvs[2].y)) < band.low.y ||
             pl_min(uvs[0].y, pl_min(uvs[1].y, uvs[2].y)) > band.high.y)
             continue;
+        if (!pl_running(self->job))
+            return;
         vec3 corners[3];
-        on_page(uvs, corners);
-        pl_cells_of_triangle(corners, band, touch_pixels, &(stroke){self->texels, *triangle});
+        shrink(uvs, corners);
+        pl_cells_of_triangle(corners, band, touch_pixels, &(stroke){self->texels, triangle});
     }
 }
 
@@ -203,15 +204,24 @@ static void order_tiles(void *context, uint32_t begin, uint32_t end, uint32_t wo
         pl_order_compactly(texels->order + tile->first, tile->count);
 }
 
-bool pl_texels_find(pl_job *job, pl_arena *arena, uint32_t tile_size, pl_texels *texels)
+static void list_triangles(pl_job *job, pl_arena *arena, pl_texels *texels)
 {
     const pl_scene *scene = texels->scene;
-    pl_arena scratch = {0};
-    rasterising self = {.texels = texels, .on_page = PL_NEW(job, &scratch, uint32_t, scene->triangle_count)};
-    texels->at_pixel = PL_NEW(job, arena, uint32_t, (size_t)texels->width * texels->height);
-    for (uint32_t t = 0; t < scene->triangle_count && self.on_page; t++)
+    uint32_t most = 0;
+    for (uint32_t t = 0; t < scene->triangle_count; t++)
+        most += texels->atlas.pages[t] == texels->page;
+    texels->on_page = PL_NEW(job, arena, uint32_t, most);
+    for (uint32_t t = 0; t < scene->triangle_count && texels->on_page; t++)
         if (texels->atlas.pages[t] == texels->page && scene->surfaces[t].area > 0)
-            self.on_page[self.on_page_count++] = t;
+            texels->on_page[texels->on_page_count++] = t;
+}
+
+bool pl_texels_find(pl_job *job, pl_arena *arena, uint32_t tile_size, pl_texels *texels)
+{
+    pl_arena scratch = {0};
+    rasterising self = {.job = job, .texels = texels};
+    list_triangles(job, arena, texels);
+    texels->at_pixel = PL_NEW(job, arena, uint32_t, (size_t)texels->width * texels->height);
     uint32_t band_rows = pl_max_u32(BAND_ROWS, texels->height / (4 * job->threads));
     if (pl_parallel_for(job, texels->height, band_rows, rasterise_band, &self) &&
         number_texels(job, arena, texels)) {

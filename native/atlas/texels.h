@@ -31,6 +31,8 @@ typedef struct pl_texels {
     const pl_scene *scene;
     pl_atlas atlas;
     uint32_t page, width, height;
+    uint32_t *on_page; /* the triangles that lie on it and have area, ascending */
+    uint32_t on_page_count;
     pl_texel *texels; /* in the order of their pixels */
     uint32_t count;
     uint32_t *at_pixel; /* a texel, or PL_NONE */

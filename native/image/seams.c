@@ -60,20 +60,16 @@ static uint64_t key_of(vec2 a, vec2 b)
 static bool find_outlines(pl_job *job, pl_arena *arena, stitching *self)
 {
     const pl_texels *texels = self->texels;
-    size_t most = 0;
-    for (uint32_t t = 0; t < texels->scene->triangle_count; t++)
-        most += texels->atlas.pages[t] == texels->page ? 3 : 0;
-    pl_keyed *edges = PL_NEW(job, arena, pl_keyed, most);
-    bool *is_outline = PL_NEW(job, arena, bool, (size_t)3 * texels->scene->triangle_count);
-    self->edges = PL_NEW(job, arena, outline_edge, most + 1);
+    uint32_t count = 3 * texels->on_page_count;
+    pl_keyed *edges = PL_NEW(job, arena, pl_keyed, count);
+    bool *is_outline = PL_NEW(job, arena, bool, count);
+    self->edges = PL_NEW(job, arena, outline_edge, count + 1);
     if (!pl_running(job))
         return false;
-    uint32_t count = 0;
-    for (uint32_t t = 0; t < texels->scene->triangle_count; t++)
-        for (uint32_t k = 0;
-             k < 3 && texels->atlas.pages[t] == texels->page && texels->scene->surfaces[t].area > 0; k++)
-            edges[count++] =
-                (pl_keyed){key_of(texels->atlas.uvs[t][k], texels->atlas.uvs[t][(k + 1) % 3]), 3 * t + k};
+    for (uint32_t i = 0; i < count; i++) {
+        const vec2 *uvs = texels->atlas.uvs[texels->on_page[i / 3]];
+        edges[i] = (pl_keyed){key_of(uvs[i % 3], uvs[(i + 1) % 3]), i};
+    }
     pl_sort(job, edges, count);
     for (uint32_t i = 0; i < count; i++)
         is_outline[edges[i].item] = (i == 0 || edges[i - 1].key != edges[i].key) &&
@@ -81,13 +77,14 @@ static bool find_outlines(pl_job *job, pl_arena *arena, stitching *self)
 
     /* Short edges share their stitches: the length runs on from one to the next. */
     double due = 0.5;
-    for (uint32_t i = 0; i < 3 * texels->scene->triangle_count; i++) {
+    for (uint32_t i = 0; i < count; i++) {
         if (!is_outline[i])
             continue;
-        const vec2 *uvs = texels->atlas.uvs[i / 3];
+        uint32_t triangle = texels->on_page[i / 3];
+        const vec2 *uvs = texels->atlas.uvs[triangle];
         float length =
             pl_min(v2_length(v2_sub(uvs[(i + 1) % 3], uvs[i % 3])), (float)(texels->width + texels->height));
-        self->edges[self->edge_count++] = (outline_edge){i / 3, i % 3, (uint32_t)due};
+        self->edges[self->edge_count++] = (outline_edge){triangle, i % 3, (uint32_t)due};
         due = fmin(due + length / SPACING, INT32_MAX);
     }
     self->edges[self->edge_count].first_stitch = (uint32_t)due;

@@ -65,15 +65,19 @@ static pl_panorama borrow_sky(pl_call *call, int width)
     return (pl_panorama){0};
 }
 
-static pl_atlas borrow_atlas(pl_call *call, const pl_solver *solver)
+/* Checks the UVs of one page, or with PL_NONE all of them. Those of other pages only steer look-ups
+ * that are clamped. */
+static pl_atlas borrow_atlas(pl_call *call, const pl_solver *solver, uint32_t page)
 {
     uint32_t count = solver->scene.triangle_count;
-    const corner_uvs *uvs = PL_READ(call, "page_uvs", 'f', float, corner_uvs, count, NULL);
-    for (uint32_t i = 0; uvs && i < 3 * count; i++)
-        if (!(fabsf(uvs[i / 3].of[i % 3].x) + fabsf(uvs[i / 3].of[i % 3].y) <= 4 * LARGEST_PAGE))
-            pl_fail(&call->job, PL_BAD_INPUT, "triangle %u has a lightmap UV far off any page", i / 3);
-    return (pl_atlas){(const void *)uvs,
-                      PL_READ(call, "triangle_pages", 'u', uint32_t, uint32_t, count, NULL)};
+    pl_atlas atlas = {0};
+    atlas.uvs = (const void *)PL_READ(call, "page_uvs", 'f', float, corner_uvs, count, NULL);
+    atlas.pages = PL_READ(call, "triangle_pages", 'u', uint32_t, uint32_t, count, NULL);
+    for (uint32_t t = 0; atlas.uvs && atlas.pages && t < count; t++)
+        for (uint32_t k = 0; (page == PL_NONE || atlas.pages[t] == page) && k < 3; k++)
+            if (!(fabsf(atlas.uvs[t][k].x) + fabsf(atlas.uvs[t][k].y) <= 4 * LARGEST_PAGE))
+                pl_fail(&call->job, PL_BAD_INPUT, "triangle %u has a lightmap UV far off any page", t);
+    return atlas;
 }
 
 /* NULL if the job fails. */
@@ -211,7 +215,7 @@ static PyObject *link_patches(PyObject *module, PyObject *arguments)
     if (!begin_stage(arguments, &self))
         return NULL;
     pl_solver *solver = &self.own->solver;
-    pl_atlas atlas = borrow_atlas(&self.call, solver);
+    pl_atlas atlas = borrow_atlas(&self.call, solver, PL_NONE);
     const uint32_t *is_inside_out =
         PL_READ(&self.call, "is_inside_out", 'u', uint32_t, uint32_t, solver->scene.copy_count, NULL);
     if (leave_python(&self))
@@ -239,7 +243,7 @@ static PyObject *bake_page(PyObject *module, PyObject *arguments)
         return NULL;
     pl_arena arena = {0};
     pl_page_report report = {0};
-    pl_atlas atlas = borrow_atlas(&self.call, &self.own->solver);
+    pl_atlas atlas = borrow_atlas(&self.call, &self.own->solver, (uint32_t)self.number);
     const pl_image *pages = borrow_pages(&self.call, &arena, self.number);
     if (leave_python(&self))
         pl_bake_page(&self.call.job, &self.own->solver, atlas, pages, (uint32_t)self.number, &report);
