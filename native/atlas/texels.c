@@ -124,17 +124,18 @@ static bool number_texels(pl_job *job, pl_arena *arena, pl_texels *texels)
     texels->texels = PL_NEW(job, arena, pl_texel, texels->count);
     texels->triangles = PL_NEW(job, arena, uint32_t, overlaps);
     texels->order = PL_NEW(job, arena, pl_placed, texels->count);
-    if (!pl_running(job))
-        return false;
-    for (uint32_t pixel = 0, count = 0, first = 0; pixel < pixel_count; pixel++) {
-        uint32_t touches = texels->at_pixel[pixel];
-        texels->at_pixel[pixel] = touches ? count : PL_NONE;
-        if (touches)
-            texels->texels[count++] =
-                (pl_texel){.pixel = pixel, .triangles.first = first, .open = UINT16_MAX};
-        first += touches;
-    }
-    return true;
+    uint32_t count = 0;
+    uint32_t first = 0;
+    for (uint32_t row = 0; row < texels->height && pl_running(job); row++)
+        for (uint32_t pixel = row * texels->width; pixel < (row + 1) * texels->width; pixel++) {
+            uint32_t touches = texels->at_pixel[pixel];
+            texels->at_pixel[pixel] = touches ? count : PL_NONE;
+            if (touches)
+                texels->texels[count++] =
+                    (pl_texel){.pixel = pixel, .triangles.first = first, .open = UINT16_MAX};
+            first += touches;
+        }
+    return pl_running(job);
 }
 
 /* The texel's centre if a triangle covers it, else the middle of the largest piece. */

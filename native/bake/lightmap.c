@@ -13,6 +13,7 @@ typedef struct workspace {
 } workspace;
 
 typedef struct baking {
+    pl_job *job;
     const pl_solver *solver;
     pl_arena arena;
     pl_texels texels;
@@ -80,7 +81,8 @@ static void average_direct_passes(const baking *self, pl_run run, pl_tracer *tra
     const pl_solver *solver = self->solver;
     const pl_placed *members = self->texels.order + run.first;
     uint32_t unsettled = work->direct.unsettled;
-    for (uint32_t pass = 0; pass <= (unsettled ? solver->quality.edge_passes : 0); pass++) {
+    uint32_t last_pass = unsettled ? solver->quality.edge_passes : 0;
+    for (uint32_t pass = 0; pass <= last_pass && pl_running(self->job); pass++) {
         uint32_t packets = pass ? unsettled : UINT32_MAX;
         if (pass) {
             for (uint32_t r = 0; r < run.count; r++)
@@ -130,16 +132,18 @@ static void trace_tiles(void *context, uint32_t begin, uint32_t end, uint32_t wo
     atomic_fetch_add(&self->rays, tracer.rays);
 }
 
-static bool find_texels(pl_job *job, baking *self, uint64_t *rays)
+static bool find_texels(baking *self, uint64_t *rays)
 {
+    pl_job *job = self->job;
     if (!pl_texels_find(job, &self->arena, PL_TILE_SIZE, &self->texels))
         return false;
     self->links = PL_NEW(job, &self->arena, pl_texel_links, self->texels.count);
     return pl_texels_link(job, &self->texels, self->solver->quality.texel_spots, self->links, rays);
 }
 
-static bool trace(pl_job *job, baking *self)
+static bool trace(baking *self)
 {
+    pl_job *job = self->job;
     self->gathered = PL_NEW(job, &self->arena, rgba, self->texels.count);
     self->direct = PL_NEW(job, &self->arena, rgba, self->texels.count);
     self->back_shares = PL_NEW(job, &self->arena, float, self->texels.count);
@@ -151,8 +155,9 @@ static bool trace(pl_job *job, baking *self)
 
 /* Filters the two kinds of light apart, so that sharp shadows and smooth bounces each get their due.
  * Leaves the sum in `gathered`. */
-static bool denoise(pl_job *job, baking *self)
+static bool denoise(baking *self)
 {
+    pl_job *job = self->job;
     pl_denoise_def smooth = {
         .levels = 5, .tolerance = self->solver->quality.noise_tolerance, .nearness = self->nearness};
     pl_denoise_def sharp = {.levels = 3, .tolerance = 4, .is_sharp = true};
@@ -164,8 +169,9 @@ static bool denoise(pl_job *job, baking *self)
     return true;
 }
 
-static bool paint(pl_job *job, const baking *self, const pl_image *pages)
+static bool paint(const baking *self, const pl_image *pages)
 {
+    pl_job *job = self->job;
     pl_image image = pages[self->texels.page];
     return pl_paint_texels(job, &self->texels, self->gathered, self->back_shares, image) &&
            pl_fill_gutters(job, image) &&
@@ -186,14 +192,15 @@ bool pl_bake_page(pl_job *job, const pl_solver *solver, pl_atlas atlas, const pl
     if (!solver->is_lit)
         return pl_fail(job, PL_BAD_INPUT, "a page needs the light on the patches");
     baking self = {
+        .job = job,
         .solver = solver,
         .texels = {&solver->scene, atlas, page, .width = pages[page].width, .height = pages[page].height}};
     double clock = pl_clock();
     double *seconds = report->seconds;
-    bool is_done = timed(find_texels(job, &self, &report->rays), &clock, &seconds[PL_STAGE_TEXELS]) &&
-                   timed(trace(job, &self), &clock, &seconds[PL_STAGE_TRACE]) &&
-                   timed(denoise(job, &self), &clock, &seconds[PL_STAGE_DENOISE]) &&
-                   timed(paint(job, &self, pages), &clock, &seconds[PL_STAGE_SEAMS]);
+    bool is_done = timed(find_texels(&self, &report->rays), &clock, &seconds[PL_STAGE_TEXELS]) &&
+                   timed(trace(&self), &clock, &seconds[PL_STAGE_TRACE]) &&
+                   timed(denoise(&self), &clock, &seconds[PL_STAGE_DENOISE]) &&
+                   timed(paint(&self, pages), &clock, &seconds[PL_STAGE_SEAMS]);
     report->rays += self.rays;
     report->texels = self.texels.count;
     pl_arena_free(&self.arena);

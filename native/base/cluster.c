@@ -91,6 +91,7 @@ void pl_order_compactly(pl_placed *items, uint32_t count)
 }
 
 typedef struct clustering {
+    pl_job *job;
     pl_placed *items;
     uint8_t *starts_run;
     const pl_run *coarse;
@@ -111,7 +112,7 @@ static void mark_runs(const clustering *self, pl_run range, uint32_t largest)
 {
     uint32_t first = range.first;
     uint32_t last = range.first + range.count;
-    while (first < last) {
+    while (first < last && pl_running(self->job)) {
         const uint8_t *next = memchr(self->starts_run + first + 1, 1, last - first - 1);
         uint32_t count = (next ? (uint32_t)(next - self->starts_run) : last) - first;
         while (largest == self->largest ? !is_compact(self->items + first, count, largest)
@@ -146,8 +147,9 @@ static pl_clusters list_runs(pl_job *job, pl_arena *arena, const uint8_t *starts
     return found;
 }
 
-static void group_by_kind(pl_job *job, const clustering *self, uint32_t count, const uint32_t *kinds)
+static void group_by_kind(const clustering *self, uint32_t count, const uint32_t *kinds)
 {
+    pl_job *job = self->job;
     uint32_t differences = 0;
     for (uint32_t i = 0; i < count; i++)
         differences |= kinds[self->items[i].item] ^ kinds[self->items[0].item];
@@ -174,9 +176,9 @@ bool pl_cluster(pl_job *job, pl_arena *arena, pl_placed *items, uint32_t count, 
                 uint32_t largest, pl_clusters *clusters)
 {
     pl_arena scratch = {0};
-    clustering self = {items, PL_NEW(job, &scratch, uint8_t, count), NULL, largest};
+    clustering self = {job, items, PL_NEW(job, &scratch, uint8_t, count), NULL, largest};
     if (self.starts_run) {
-        group_by_kind(job, &self, count, kinds);
+        group_by_kind(&self, count, kinds);
         mark_runs(&self, (pl_run){0, count}, largest + 1 + count / 16);
         pl_clusters coarse = list_runs(job, &scratch, self.starts_run, count);
         self.coarse = coarse.runs;

@@ -154,13 +154,13 @@ static uint32_t link_sides(pl_job *job, pl_arena *scratch, linking *self, bool b
     pl_placed *order = network->order + first;
     uint32_t count = 0;
     size_t link_count = 0;
-    for (uint32_t p = 0; p < network->patches.count; p++)
+    for (uint32_t p = 0; p < network->patches.count && pl_running(job); p++)
         if (network->patches.patches[p].on_back == backs) {
             classify(self, p, &order[count++]);
             link_count += links_due(self, p);
         }
     pl_link *links = PL_NEW(job, &network->arena, pl_link, link_count);
-    if (!pl_cluster(job, scratch, order, count, self->classes, TILE_PATCHES, &self->runs))
+    if (!pl_running(job) || !pl_cluster(job, scratch, order, count, self->classes, TILE_PATCHES, &self->runs))
         return 0;
     for (uint32_t i = 0; i < count; i++) {
         network->links[order[i].item].links = links;

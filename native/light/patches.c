@@ -219,11 +219,11 @@ static bool is_translucent(const pl_scene *scene, const pl_sheet_places *sheet)
 }
 
 /* Counts the patches, and lists them if there is a list. */
-static void list_patches(const building *self)
+static void list_patches(pl_job *job, const building *self)
 {
     pl_patches *out = self->patches;
     out->count = 0;
-    for (uint32_t s = 0; s < self->sheets.count; s++) {
+    for (uint32_t s = 0; s < self->sheets.count && pl_running(job); s++) {
         const side *sides = self->sides[s];
         uint32_t found = (uint32_t)sides[0].count + sides[1].count;
         uint32_t twins = is_translucent(self->scene, &out->sheets[s]) ? found : 0;
@@ -260,9 +260,9 @@ bool pl_patches_build(pl_job *job, pl_arena *arena, const pl_scene *scene, const
         pl_job_span(job, 0.25f);
     }
     if (pl_parallel_for(job, self.sheets.count, 64, divide_sheets, &self)) {
-        list_patches(&self);
+        list_patches(job, &self);
         patches->patches = PL_NEW(job, arena, pl_patch, patches->count);
-        list_patches(&self);
+        list_patches(job, &self);
     }
     *rays += self.rays;
     pl_arena_free(&scratch);

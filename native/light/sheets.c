@@ -14,6 +14,7 @@ typedef struct piece {
 } piece;
 
 typedef struct finding {
+    pl_job *job;
     const pl_scene *scene;
     const float *widths;
     float usual_width;
@@ -68,7 +69,7 @@ static void cut_triangles(void *context, uint32_t begin, uint32_t end, uint32_t 
     pl_box grid = {{-FARTHEST_CELL, -FARTHEST_CELL, -FARTHEST_CELL},
                    {FARTHEST_CELL, FARTHEST_CELL, FARTHEST_CELL}};
     uint32_t seen = (PL_STOPS_BOUNCE | PL_FILTERS_BOUNCE) * (PL_TIER_PLAIN | PL_TIER_FINEST | PL_TIER_COARSE);
-    for (uint32_t t = begin; t < end; t++) {
+    for (uint32_t t = begin; t < end && pl_running(self->job); t++) {
         if (!(self->scene->surfaces[t].mask & seen))
             continue;
         if (!self->pieces)
@@ -94,7 +95,7 @@ static bool make_table(pl_job *job, pl_arena *arena, pl_sheet_table *table, uint
 /* Numbers the sheets as they first appear, which keeps neighbours near each other in memory. */
 static void number_sheets(const finding *self, pl_sheet_table *table, pl_sheets *sheets)
 {
-    for (uint32_t t = 0; t < self->scene->triangle_count; t++)
+    for (uint32_t t = 0; t < self->scene->triangle_count && pl_running(self->job); t++)
         for (piece *each = self->pieces + self->firsts[t]; each < self->pieces + self->firsts[t + 1];
              each++) {
             uint64_t key = pl_sheet_key(each->cell, table->kinds[t]);
@@ -116,7 +117,7 @@ static void list_sheets(const finding *self, pl_sheets *sheets)
         first += run->count;
         *run = (pl_run){first - run->count, 0};
     }
-    for (uint32_t t = 0; t < triangle_count; t++)
+    for (uint32_t t = 0; t < triangle_count && pl_running(self->job); t++)
         for (const piece *each = self->pieces + self->firsts[t]; each < self->pieces + self->firsts[t + 1];
              each++) {
             pl_sheet *sheet = &sheets->sheets[each->sheet];
@@ -138,8 +139,9 @@ bool pl_sheets_find(pl_job *job, pl_arena *arena, pl_arena *scratch, const pl_sc
     table->kinds = PL_NEW(job, arena, uint32_t, scene->triangle_count);
     for (uint32_t grid = 0; grid < PL_GRIDS; grid++)
         table->cells_per_unit[grid] = ldexpf(1 / usual_width, FINER_GRIDS - (int)grid);
-    finding self = {
-        scene, widths, usual_width, table, PL_NEW(job, scratch, uint32_t, scene->triangle_count + 1), NULL};
+    finding self = {job,         scene, widths,
+                    usual_width, table, PL_NEW(job, scratch, uint32_t, scene->triangle_count + 1),
+                    NULL};
     if (!pl_parallel_for(job, scene->triangle_count, 1024, cut_triangles, &self))
         return false;
     for (uint32_t t = 0; t < scene->triangle_count; t++)
@@ -159,5 +161,5 @@ bool pl_sheets_find(pl_job *job, pl_arena *arena, pl_arena *scratch, const pl_sc
     if (!make_table(job, arena, table, sheets->count) || !pl_running(job))
         return false;
     list_sheets(&self, sheets);
-    return true;
+    return pl_running(job);
 }

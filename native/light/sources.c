@@ -29,7 +29,7 @@ bool pl_sources_create(pl_job *job, const pl_scene *scene, const pl_lamp_def *de
         count += v3_brightness(lamps[count].intensity) > 0;
     }
     for (uint32_t t = 0; t < scene->triangle_count; t++)
-        if (emits(scene, t)) {
+        if (emits(scene, t) && pl_running(job)) {
             lamps[count] = pl_lamp_from_triangle(scene, t);
             count += v3_brightness(lamps[count].intensity) > 0;
         }
