@@ -84,7 +84,7 @@ static void measure_headroom(const linking *self, pl_tracer *tracer, const uint3
     pl_texel *texels = self->texels->texels;
     pl_packet packet;
     for (uint32_t lane = 0; lane < PL_LANES; lane++) {
-        const pl_texel *texel = &texels[members[lane] == PL_NONE ? 0 : members[lane]];
+        const pl_texel *texel = &texels[members[members[lane] == PL_NONE ? 0 : lane]];
         float enough =
             pl_max(ENOUGH_HEADROOM * texel->width, 4 * pl_lit_spot(tracer->scene, texel->place).bulge);
         pl_aim_lane(&packet, lane, texel->position, texel->normal, members[lane] == PL_NONE ? -1 : enough);
