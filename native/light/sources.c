@@ -23,9 +23,11 @@ bool pl_sources_create(pl_job *job, const pl_scene *scene, const pl_lamp_def *de
 
     /* A black lamp is overwritten by the next. */
     uint32_t count = 0;
+    uint32_t flags = 0;
     for (uint32_t i = 0; i < def_count; i++) {
         if (!pl_lamp_from_def(scene, &defs[i], &lamps[count]))
             return pl_fail(job, PL_BAD_INPUT, "lamp %u has a value that is not finite or out of range", i);
+        flags |= defs[i].flags;
         count += v3_brightness(lamps[count].intensity) > 0;
     }
     for (uint32_t t = 0; t < scene->triangle_count; t++)
@@ -35,6 +37,9 @@ bool pl_sources_create(pl_job *job, const pl_scene *scene, const pl_lamp_def *de
         }
     for (uint32_t i = 0; i < sources->sky->peak_count; i++)
         lamps[count++] = sources->sky->peaks[i];
-    return pl_lamp_tree_build(job, arena, lamps, count, 0, &sources->bounced) &&
+    if (!pl_lamp_tree_build(job, arena, lamps, count, 0, &sources->bounced))
+        return false;
+    sources->baked = sources->bounced;
+    return !(flags & PL_LAMP_BOUNCE_ONLY) ||
            pl_lamp_tree_build(job, arena, lamps, count, PL_LAMP_BOUNCE_ONLY, &sources->baked);
 }
