@@ -137,6 +137,17 @@ static void clusters_are_small_compact_and_of_one_kind_for_any_thread_count(void
     CHECK(memcmp(alone, together, sizeof alone) == 0);
 }
 
+static void items_of_different_kinds_are_parted_whatever_their_numbers(void)
+{
+    const uint32_t kinds[] = {0, 0, 0, 7};
+    pl_placed items[] = {{.item = 2}, {.item = 3}};
+    pl_arena arena = {0};
+    pl_clusters clusters;
+    CHECK(pl_cluster(&(pl_job){.threads = 1}, &arena, items, 2, kinds, 64, &clusters));
+    CHECK(clusters.count == 2);
+    pl_arena_free(&arena);
+}
+
 static void a_shuffled_row_is_ordered_into_packets_of_neighbours(void)
 {
     pl_placed items[100];
@@ -221,6 +232,7 @@ int main(void)
     RUN(points_spread_evenly_over_a_polygon);
     RUN(barycentric_weights_lead_back_to_the_point);
     RUN(clusters_are_small_compact_and_of_one_kind_for_any_thread_count);
+    RUN(items_of_different_kinds_are_parted_whatever_their_numbers);
     RUN(a_shuffled_row_is_ordered_into_packets_of_neighbours);
     RUN(the_parallel_loop_visits_each_item_once);
     RUN(the_parallel_loop_stops_at_the_first_error_or_when_cancelled);
