@@ -9,9 +9,13 @@
 #define FILM 0.01f
 /* A parallel face no higher than this hides what lies under it. */
 #define LID 0.5f
-#define ENOUGH_HEADROOM 4.01f
+/* Rays look just far enough up to tell a room. */
+#define ENOUGH_HEADROOM (PL_ROOM_HEIGHT + 0.01f)
 /* Normals that agree less than this are on two sides of an edge. */
 #define SAME_FACE 0.8f
+/* How well the normals of a lid, and of a duplicate, agree with those under them. */
+#define LID_AGREEMENT 0.95f
+#define FILM_AGREEMENT 0.999f
 
 typedef struct linking linking;
 typedef void packet_step(const linking *self, pl_tracer *tracer, const uint32_t members[PL_LANES]);
@@ -65,7 +69,7 @@ static uint32_t beside_by_way(const pl_texels *texels, const pl_texel *texel, ui
 static bool is_lid(const pl_scene *scene, const pl_texel *texel, uint32_t triangle, float distance)
 {
     return triangle != PL_NONE && distance < LID * texel->width &&
-           fabsf(v3_dot(scene->surfaces[triangle].facing, texel->normal)) > 0.95f;
+           fabsf(v3_dot(scene->surfaces[triangle].facing, texel->normal)) > LID_AGREEMENT;
 }
 
 static void move_texel(pl_tracer *tracer, pl_texel *texel, pl_place place)
@@ -96,7 +100,7 @@ static void measure_headroom(const linking *self, pl_tracer *tracer, const uint3
         texel->headroom = packet.distance[lane];
         texel->is_covered = is_lid(tracer->scene, texel, lid, texel->headroom);
         if (lid != PL_NONE && texel->headroom < FILM * texel->width &&
-            v3_dot(tracer->scene->surfaces[lid].facing, texel->normal) > 0.999f) {
+            v3_dot(tracer->scene->surfaces[lid].facing, texel->normal) > FILM_AGREEMENT) {
             texel->raise = 1.5f * texel->headroom + 2 * tracer->scene->surfaces[lid].clearance;
             move_texel(tracer, texel, texel->place);
         }

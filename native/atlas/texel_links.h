@@ -5,6 +5,9 @@
 #include "atlas/texels.h"
 #include "scene/trace.h"
 
+/* In texel widths: less headroom than this makes a gap, and no room. */
+#define PL_ROOM_HEIGHT 4.0f
+
 /* A way is +x, -x, +y or -y on the page. A link is PL_NONE, or 4 * the next texel that way + the way
  * in which the same line goes on from there. */
 typedef struct pl_texel_links {

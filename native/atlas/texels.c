@@ -5,6 +5,10 @@
 
 enum { BAND_ROWS = 64, MOST_OVERLAPS = 1 << 30 };
 
+/* In texels: how far a triangle shrinks before it claims any, and the side of the widest tile. */
+#define SHRINKAGE 0.005f
+#define TILE_REACH 64.0f
+
 /* One place in each row and each column of a 16 x 16 grid, from the texel's centre in 32nds. */
 static const vec2 OFFSETS[PL_TEXEL_PLACES / 2] = {{-5, 7},  {9, 13}, {13, 1},   {-1, -5},
                                                   {-11, 9}, {7, 3},  {-3, -15}, {-15, -11}};
@@ -52,13 +56,21 @@ void pl_texel_steps(const pl_scene *scene, pl_atlas atlas, uint32_t triangle, ve
     }
 }
 
+float pl_texel_width(const pl_scene *scene, pl_atlas atlas, uint32_t triangle)
+{
+    vec3 steps[2];
+    pl_texel_steps(scene, atlas, triangle, steps);
+    float width = 0.5f * (v3_length(steps[0]) + v3_length(steps[1]));
+    return width < PL_FARTHEST ? width : 0;
+}
+
 /* A little smaller than it is: a chart's edge on a texel's edge does not claim that texel. */
 static void shrink(const vec2 uvs[3], vec3 corners[3])
 {
     vec2 centre = pl_interpolate2(uvs, (vec2){1 / 3.0f, 1 / 3.0f});
     for (uint32_t k = 0; k < 3; k++) {
         vec2 inward = v2_sub(centre, uvs[k]);
-        vec2 at = v2_add(uvs[k], v2_scale(inward, pl_min(0.005f / v2_length(inward), 1)));
+        vec2 at = v2_add(uvs[k], v2_scale(inward, pl_min(SHRINKAGE / v2_length(inward), 1)));
         corners[k] = (vec3){at.x, at.y, 0.5f};
     }
 }
@@ -184,15 +196,13 @@ static void place_texels(void *context, uint32_t begin, uint32_t end, uint32_t w
         pl_texel *texel = &texels->texels[i];
         pl_texel_move(scene, texel, central_place(texels, texel));
         const pl_surface *surface = &scene->surfaces[texel->place.triangle];
-        vec3 steps[2];
-        pl_texel_steps(scene, texels->atlas, texel->place.triangle, steps);
-        texel->width = 0.5f * (v3_length(steps[0]) + v3_length(steps[1]));
-        if (!(texel->width > 0 && texel->width < 1e9f))
+        texel->width = pl_texel_width(scene, texels->atlas, texel->place.triangle);
+        if (texel->width == 0)
             texel->width = sqrtf(surface->area);
         texels->order[i] = (pl_placed){.position = texel->position,
                                        .item = i,
                                        .normal = texel->normal,
-                                       .normal_weight = 64 * texel->width};
+                                       .normal_weight = TILE_REACH * texel->width};
         self->kinds[i] = scene->copies[surface->copy].view;
     }
 }

@@ -56,6 +56,9 @@ void pl_texel_move(const pl_scene *scene, pl_texel *texel, pl_place place);
 /* The step in the world for one texel along x and along y. Zero if the triangle has no area on the page. */
 void pl_texel_steps(const pl_scene *scene, pl_atlas atlas, uint32_t triangle, vec3 steps[2]);
 
+/* The mean length of those steps. Zero if they are of no use. */
+float pl_texel_width(const pl_scene *scene, pl_atlas atlas, uint32_t triangle);
+
 /* The texel of this page at the place, or PL_NONE. */
 uint32_t pl_texel_at(const pl_texels *texels, pl_place place);
 

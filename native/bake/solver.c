@@ -2,6 +2,8 @@
 
 /* A copy that has no texels gets the usual patches, unless that would make more than these. */
 #define MOST_UNBAKED_PATCHES 4096.0
+/* However thin a triangle is, or however its UVs stretch, it crosses only so many cells. */
+#define MOST_CELLS_ACROSS 4096.0f
 
 bool pl_solver_create(pl_job *job, const pl_solver_def *def, pl_solver *solver)
 {
@@ -46,8 +48,7 @@ static float choose_patch_widths(const pl_solver *solver, pl_atlas atlas, float 
             const vec3 *corners = scene->corners[t];
             pl_box bounds =
                 pl_box_grow(pl_box_grow(pl_box_grow(pl_box_empty(), corners[0]), corners[1]), corners[2]);
-            /* However thin a triangle is, or however its UVs stretch, it crosses only so many cells. */
-            float least = v3_largest(pl_box_size(bounds)) / 4096;
+            float least = v3_largest(pl_box_size(bounds)) / MOST_CELLS_ACROSS;
             widths[t] = pl_max(widths[t] > 0 ? solver->quality.patch_texels * widths[t] : unbaked, least);
         }
     }

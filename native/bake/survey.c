@@ -61,7 +61,7 @@ static pl_sighting look_from_lamp(const pl_sites *sites, const pl_lamp *lamp, ui
         /* Clear of a ceiling that it lies on. */
         origin = v3_step(origin, lamp->forward, 1e-5f * (lamp->radius + v3_largest(v3_abs(origin))));
     }
-    bool is_traceable = v3_finite(origin) && v3_finite(direction) && v3_largest(v3_abs(origin)) < 1e9f;
+    bool is_traceable = v3_finite(origin) && v3_finite(direction) && v3_largest(v3_abs(origin)) < PL_FARTHEST;
     return is_traceable ? pl_look(sites, origin, direction)
                         : (pl_sighting){.glance = {.copy = PL_NONE}, .node = PL_NONE};
 }

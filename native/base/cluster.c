@@ -179,6 +179,7 @@ bool pl_cluster(pl_job *job, pl_arena *arena, pl_placed *items, uint32_t count, 
     clustering self = {job, items, PL_NEW(job, &scratch, uint8_t, count), NULL, largest};
     if (self.starts_run) {
         group_by_kind(&self, count, kinds);
+        /* First some 16 coarse runs or more, for the threads to share. */
         mark_runs(&self, (pl_run){0, count}, largest + 1 + count / 16);
         pl_clusters coarse = list_runs(job, &scratch, self.starts_run, count);
         self.coarse = coarse.runs;

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/simd.h"
 
-/* Eight floats, so that bounds take two SIMD steps an item. */
+/* Eight floats, so that a cut can name any coordinate by its index. */
 typedef union pl_placed {
     struct {
         vec3 position;

@@ -10,6 +10,7 @@
 #if defined(__x86_64__) || defined(_M_X64)
 #include <xmmintrin.h>
 #define HAS_MXCSR
+#define FLUSH_DENORMALS 0x8040u /* as results and as operands */
 #endif
 
 typedef struct loop {
@@ -35,7 +36,7 @@ static void work(loop *self)
 #ifdef HAS_MXCSR
     /* Denormals are slow. The caller's thread belongs to Blender, so its mode is put back. */
     unsigned caller_mode = _mm_getcsr();
-    _mm_setcsr(caller_mode | 0x8040u);
+    _mm_setcsr(caller_mode | FLUSH_DENORMALS);
 #endif
     uint32_t worker = atomic_fetch_add(&self->next_worker, 1);
     while (pl_running(self->job)) {

@@ -16,6 +16,9 @@
 #define PROBE_HEIGHT 0.1f
 /* Sides whose normals agree less than this meet at a hard edge, which should show. */
 #define SMOOTH 0.97f
+/* Sides that differ by a larger factor are no seam: one is buried, or lit by other lamps. */
+#define LARGEST_STEP 4.0f
+/* How much more readily a pixel gives way if it is no texel. */
 #define GUTTER_GIVE 8.0f
 /* Keeps stitches that contradict each other from tearing at the pixels. */
 #define SLACK 0.02f
@@ -148,9 +151,8 @@ static void set_stitch(const stitching *self, pl_place own, pl_place other, stit
             taps_at(image, pl_interpolate2(texels->atlas.uvs[places[side].triangle], places[side].weights));
         values[side] = read_taps(image.pixels, &out->sides[side]);
     }
-    /* So large a step is no seam: one side is buried, or lit by other lamps. */
-    if (rgba_brightness(values[0]) > 4 * rgba_brightness(values[1]) ||
-        rgba_brightness(values[1]) > 4 * rgba_brightness(values[0]))
+    if (rgba_brightness(values[0]) > LARGEST_STEP * rgba_brightness(values[1]) ||
+        rgba_brightness(values[1]) > LARGEST_STEP * rgba_brightness(values[0]))
         return;
     if (other_page != texels->page) {
         out->fixed = values[1];
@@ -176,11 +178,9 @@ static void find_stitches(void *context, uint32_t begin, uint32_t end, uint32_t 
     pl_tracer tracer = {.scene = self->texels->scene};
     for (const outline_edge *edge = self->edges + begin; edge < self->edges + end; edge++) {
         uint32_t count = edge[1].first_stitch - edge->first_stitch;
-        vec3 steps[2];
-        pl_texel_steps(tracer.scene, self->texels->atlas, edge->triangle, steps);
-        float width = 0.5f * (v3_length(steps[0]) + v3_length(steps[1]));
+        float width = pl_texel_width(tracer.scene, self->texels->atlas, edge->triangle);
         tracer.view = *pl_view_of(tracer.scene, edge->triangle);
-        for (uint32_t i = 0; i < count && width > 0 && width < 1e9f; i++) {
+        for (uint32_t i = 0; i < count && width > 0; i++) {
             float weights[3] = {0};
             weights[(edge->corner + 1) % 3] = ((float)i + 0.5f) / (float)count;
             weights[edge->corner] = 1 - weights[(edge->corner + 1) % 3];

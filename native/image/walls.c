@@ -2,6 +2,19 @@
 
 #include "base/parallel.h"
 
+/* Shares of a texel's rays that hit back faces: a room has fewer, the inside of a solid more. */
+#define FEW_BACKS 0.25f
+#define MOST_BACKS 0.75f
+/* In texel widths. */
+#define LOW_ROOF 0.5f
+/* Shares of the light on a wall's other side. */
+#define HALF_LIT 0.5f
+#define DARK 0.1f
+#define FAR_DARKER 0.02f
+#define BLACK 0.002f
+/* Texels within this factor of the darkest are taken to lie on its side. */
+#define ALIKE 4.0f
+
 typedef struct painting {
     const pl_texels *texels;
     const rgba *light;
@@ -14,15 +27,15 @@ typedef struct painting {
 static bool is_buried(const painting *self, uint32_t index, float outside)
 {
     const pl_texel *texel = &self->texels->texels[index];
-    bool is_enclosed = self->back_shares[index] >= 0.75f || texel->headroom < 0.5f * texel->width;
-    float darkness = is_enclosed ? 0.1f : self->back_shares[index] >= 0.25f ? 0.002f : -1;
+    bool is_enclosed = self->back_shares[index] >= MOST_BACKS || texel->headroom < LOW_ROOF * texel->width;
+    float darkness = is_enclosed ? DARK : self->back_shares[index] >= FEW_BACKS ? BLACK : -1;
     return texel->is_covered || rgba_brightness(self->light[index]) <= darkness * outside;
 }
 
 static bool is_in_a_room(const painting *self, uint32_t index)
 {
     const pl_texel *texel = &self->texels->texels[index];
-    return self->back_shares[index] < 0.25f && texel->headroom > 4 * texel->width;
+    return self->back_shares[index] < FEW_BACKS && texel->headroom > PL_ROOM_HEIGHT * texel->width;
 }
 
 /* A buried texel would draw a dark halo, so it takes the light from outside. A bright one would leak
@@ -44,7 +57,7 @@ static rgba light_by_wall(const painting *self, pl_tracer *tracer, uint32_t inde
     bool buried = count > 0 && is_buried(self, index, brightest);
     float own = rgba_brightness(self->light[index]);
     /* Within a solid, it is a buried lamp that shines. */
-    float far_darker = self->back_shares[index] >= 0.75f ? 0.5f : 0.02f;
+    float far_darker = self->back_shares[index] >= MOST_BACKS ? HALF_LIT : FAR_DARKER;
     float darkest = INFINITY;
     for (uint32_t i = 0; i < count; i++) {
         float brightness = rgba_brightness(self->light[around[i]]);
@@ -60,7 +73,7 @@ static rgba light_by_wall(const painting *self, pl_tracer *tracer, uint32_t inde
     rgba sum = {0};
     float givers = 0;
     for (uint32_t i = 0; i < count; i++)
-        if (around[i] != PL_NONE && rgba_brightness(self->light[around[i]]) <= 4 * darkest) {
+        if (around[i] != PL_NONE && rgba_brightness(self->light[around[i]]) <= ALIKE * darkest) {
             sum = rgba_add(sum, self->light[around[i]]);
             givers++;
         }

@@ -4,13 +4,20 @@
 
 #include <string.h>
 
-enum { FIRST_LOOK = 2 };
+/* Round 0 is a first look, of so many rays for each half, and round 1 has the pilot rays. */
+enum { FIRST_LOOK = 2, FIRST_GUIDED_ROUND = 2 };
 
 /* Rays that no guide has aimed are noisier, and count for less. */
 #define UNGUIDED_WEIGHT 0.4f
+#define BARELY_GUIDED_WEIGHT 0.7f
+
+/* Where one ray's noise is below this share of the light, the pilot rays would add nothing. */
+#define CALM 0.15f
 
 /* Below this share of the scene's dim brightness, noise is judged against it and not the light. */
 #define DARK 0.03f
+/* And below this share of that, light counts as none. */
+#define BLACK 1e-3f
 
 /* Look-ups go in a loop of their own, so that the processor waits for their memory all at once. */
 PL_INLINE void find_candidates(const pl_patch_light *light, const pl_packet *packet,
@@ -107,7 +114,7 @@ static void shoot_round(pl_gather *self, uint32_t round, uint32_t count, float w
  * found black is sealed away. */
 static void drop_sealed_packets(pl_gather *self)
 {
-    float black = 1e-3f * DARK * self->light->dim_brightness;
+    float black = BLACK * DARK * self->light->dim_brightness;
     for (uint32_t packet = 0; packet < pl_packets_of(self->tile) && self->light->bounces >= 2; packet++) {
         float sum = 0;
         for (uint32_t lane = 0; lane < PL_LANES; lane++)
@@ -161,7 +168,7 @@ float pl_gather_begin(pl_gather *self, pl_tracer *tracer, const pl_patch_light *
     shoot_round(self, 0, FIRST_LOOK, UNGUIDED_WEIGHT / 2);
     drop_sealed_packets(self);
     /* Under an open sky, the first look is nearly all that it takes. */
-    if (self->live && noise_of_one_ray(self, NULL) > 0.15f) {
+    if (self->live && noise_of_one_ray(self, NULL) > CALM) {
         shoot_round(self, 1, effort->pilot_rays, UNGUIDED_WEIGHT);
         drop_sealed_packets(self);
     }
@@ -175,19 +182,20 @@ void pl_gather_finish(pl_gather *self, const pl_direct *direct)
 {
     const pl_gather_effort *effort = self->effort;
     uint32_t shot = 0;
-    for (uint32_t round = 2; self->live; round++) {
+    for (uint32_t round = FIRST_GUIDED_ROUND; self->live; round++) {
         /* For the least mean error at a given cost, rays go with the noise to the power of 2/3.
          * A texel that is half empty shows half as much. */
         float noise = noise_of_one_ray(self, direct);
         float wanted = effort->rays * cbrtf(noise * noise) * self->tile->coverage;
         float left = pl_clamp(wanted, 0, (float)effort->most_rays) - (float)shot;
+        /* Too few more to show. */
         if (left < 0.25f * (float)shot + 2)
             return;
         /* Long rounds are better stratified, short ones learn sooner. */
         float longest = 2 * (float)(shot + effort->pilot_rays);
         uint32_t count = (uint32_t)(left > 2 * longest ? longest : left);
         pl_guide_update(&self->guide);
-        shoot_round(self, round, count, round == 2 ? 0.7f : 1);
+        shoot_round(self, round, count, round == FIRST_GUIDED_ROUND ? BARELY_GUIDED_WEIGHT : 1);
         shot += count;
         if (left <= 2 * longest)
             return;

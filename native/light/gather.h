@@ -49,5 +49,6 @@ PL_INLINE float pl_gather_nearness(const pl_gather *gather, uint32_t receiver)
 /* The share of the receiver's rays that hit the back of a face. */
 PL_INLINE float pl_gather_back_share(const pl_gather *gather, uint32_t receiver)
 {
-    return (float)gather->back_hits[receiver] / (float)(2 * gather->rays[receiver / PL_LANES]);
+    uint32_t rays = 2 * gather->rays[receiver / PL_LANES];
+    return (float)gather->back_hits[receiver] / (float)rays;
 }

@@ -9,6 +9,9 @@
 /* Of the 8 steps that a bin has on average, it always keeps so many: that bounds a ray's weight. */
 #define KEPT_STEPS 2
 
+/* The mean around a bin counts for so many of its own rays. */
+#define BORROWED_RAYS 6.0f
+
 /* The bin at a distance along the Hilbert curve. */
 static uint32_t hilbert_bin(uint32_t distance)
 {
@@ -80,9 +83,8 @@ void pl_guide_update(pl_guide *guide)
                 around += means[j * PL_GUIDE_SIDE + i];
                 neighbours++;
             }
-        float borrowed = 6;
-        worth[bin] =
-            sqrtf((guide->squares[bin] + borrowed * around / neighbours) / (guide->counts[bin] + borrowed));
+        worth[bin] = sqrtf((guide->squares[bin] + BORROWED_RAYS * around / neighbours) /
+                           (guide->counts[bin] + BORROWED_RAYS));
     }
     deal_steps(guide, worth);
 }

@@ -4,6 +4,13 @@
 #include "light/panorama.h"
 #include "light/spherical.h"
 
+/* The cosine of the widest spread, each way, for which only the part around a spot's foot is sampled. */
+#define NARROW_SPREAD 0.7f
+/* Within so many radii, a flat lamp is sampled by solid angle where it fills more steradians than these. */
+#define CLOSE_RADII 3.0f
+#define LARGE_POLYGON 0.01f
+#define LARGE_ELLIPSE 2.5f
+
 typedef struct aim {
     const pl_lamp *lamp;
     const pl_spots *spots;
@@ -202,7 +209,7 @@ PL_INLINE void aim_by_solid_angle(aim *self, pl_lamp_kind kind)
         solid_angles[lane] = whole;
     }
     for (uint32_t lane = 0; lane < PL_LANES; lane++)
-        if (solid_angles[lane] > (kind == PL_LAMP_ELLIPSE ? 2.5f : 0.01f)) {
+        if (solid_angles[lane] > (kind == PL_LAMP_ELLIPSE ? LARGE_ELLIPSE : LARGE_POLYGON)) {
             set(self, lane, v3_lane(&sample.shadow.direction, lane), sample.shadow.distance[lane],
                 picked.share[lane]);
             self->at[0][lane] = picked.at[0][lane];
@@ -213,7 +220,7 @@ PL_INLINE void aim_by_solid_angle(aim *self, pl_lamp_kind kind)
 PL_INLINE void aim_at_flat(aim *self, pl_lamp_kind kind)
 {
     const pl_lamp *lamp = self->lamp;
-    if (kind != PL_LAMP_TRIANGLE && lamp->cone > 0.7f) {
+    if (kind != PL_LAMP_TRIANGLE && lamp->cone > NARROW_SPREAD) {
         aim_within_spread(self, kind);
         return;
     }
@@ -223,7 +230,7 @@ PL_INLINE void aim_at_flat(aim *self, pl_lamp_kind kind)
     bool is_close = false;
     for (uint32_t lane = 0; lane < PL_LANES; lane++) {
         vec3 offset = v3_sub(lamp->position, v3_lane(&self->spots->position, lane));
-        is_close |= v3_dot(offset, offset) < pl_square(3 * lamp->radius);
+        is_close |= v3_dot(offset, offset) < pl_square(CLOSE_RADII * lamp->radius);
     }
     if (is_close)
         aim_by_solid_angle(self, kind);

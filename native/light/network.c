@@ -6,6 +6,12 @@
 
 enum { TILE_PATCHES = 64, SIZE_CLASSES = 5, FEWEST_LINKS = 4, TINT_ONE = 1023 };
 
+/* Enough for SIZE_CLASSES. */
+enum { HALVING_BITS = 3, HALVING_MASK = (1 << HALVING_BITS) - 1 };
+
+/* The side of the widest tile, in patch widths. */
+#define TILE_REACH 24.0f
+
 typedef struct linking {
     const pl_scene *scene;
     pl_network *network;
@@ -19,7 +25,7 @@ typedef struct linking {
 
 static uint32_t links_due(const linking *self, uint32_t patch)
 {
-    return pl_max_u32(self->whole_links >> (self->classes[patch] & 7), FEWEST_LINKS);
+    return pl_max_u32(self->whole_links >> (self->classes[patch] & HALVING_MASK), FEWEST_LINKS);
 }
 
 void pl_network_fill_tile(const pl_network *network, pl_run run, pl_tracer *tracer, pl_tile *tile)
@@ -111,6 +117,7 @@ static void link_tiles(void *context, uint32_t begin, uint32_t end, uint32_t wor
             for (uint32_t first = 0; first < run->count; first += PL_LANES) {
                 pl_guided rays;
                 uint32_t packet = first / PL_LANES;
+                /* An odd stride visits every spot, and unties spots from strata. */
                 uint32_t spot = (i * 7 + packet) % PL_SPOTS;
                 pl_guide_aim(&guide, &tile->spots[spot][packet], packet,
                              (pl_stratum){tile->seed, i / 2, count / 2, i % 2}, &rays);
@@ -139,12 +146,12 @@ static void classify(const linking *self, uint32_t patch, pl_placed *placed)
     while (halvings + 1 < SIZE_CLASSES && share * (float)(2 << halvings) < 1)
         halvings++;
     uint32_t kind = patches->table.kinds[places[0].triangle];
-    self->classes[patch] = kind >> PL_KIND_VIEW_SHIFT << 3 | halvings;
+    self->classes[patch] = kind >> PL_KIND_VIEW_SHIFT << HALVING_BITS | halvings;
     pl_spot spot = pl_spot_at(self->scene, places[0], own->on_back);
     *placed = (pl_placed){.position = spot.position,
                           .item = patch,
                           .normal = spot.facing,
-                          .normal_weight = 24 / pl_cells_per_unit(&patches->table, kind)};
+                          .normal_weight = TILE_REACH / pl_cells_per_unit(&patches->table, kind)};
 }
 
 /* Links the fronts or the backs, which go in `order` from `first` on. Returns how many there are. */

@@ -12,6 +12,10 @@ enum { MOST_PER_SIDE = 4, FEWEST_PLACES = 4 };
 #define TOUCH 0.1f
 #define ANCHOR_HEIGHT 0.4f
 
+/* In cell faces: a smaller sheet gets half the places, and a far smaller one the fewest. */
+#define SMALL_SHEET 0.15f
+#define TINY_SHEET 0.04f
+
 typedef struct side {
     vec3 anchors[MOST_PER_SIDE];
     uint16_t members[MOST_PER_SIDE];
@@ -81,7 +85,9 @@ static shape measure(const building *self, const pl_sheet *sheet)
 /* Spreads places at equal steps of area. The first one lies nearest the centre. */
 static void spread_places(const shape *self, uint32_t seed, pl_sheet_places *out)
 {
-    uint32_t wanted = self->area > 0.15f ? PL_SPOTS : self->area > 0.04f ? PL_SPOTS / 2 : FEWEST_PLACES;
+    uint32_t wanted = self->area > SMALL_SHEET  ? PL_SPOTS
+                      : self->area > TINY_SHEET ? PL_SPOTS / 2
+                                                : FEWEST_PLACES;
     float step = self->area / (float)wanted;
     float next = step * pl_random(seed, 0);
     float nearest = INFINITY;
@@ -124,7 +130,7 @@ static bool look_for_wall(void *context, uint32_t triangle)
         v3_largest(v3_max(v3_sub(bounds.low, self->bounds.high), v3_sub(self->bounds.low, bounds.high)));
     float from_plane = v3_dot(v3_sub(pl_box_centre(self->bounds), corner), surface->facing);
     float reach = 0.5f * v3_dot(pl_box_size(self->bounds), v3_abs(surface->facing));
-    uint32_t walls = (PL_STOPS_BOUNCE | PL_STOPS_SHADOW) * (PL_TIER_PLAIN | PL_TIER_FINEST | PL_TIER_COARSE);
+    uint32_t walls = (PL_STOPS_BOUNCE | PL_STOPS_SHADOW) * PL_EVERY_TIER;
     if (gap < TOUCH && heights.x < TOUCH && heights.y > -TOUCH && surface->mask & walls &&
         fabsf(from_plane) + surface->clearance * self->cells_per_unit < reach) {
         self->is_touched[0] = self->is_touched[0] || heights.y > 2 * FLATNESS;

@@ -23,6 +23,11 @@ typedef struct pl_guess {
     float chance;
 } pl_guess;
 
+/* The variance of a guess with no rival, over its square: the hit may belong to no patch at all. */
+#define PL_LEAST_DOUBT 0.02f
+/* The chance of a check where the doubt's deviation equals the receiver's level. */
+#define PL_CHECKS_PER_DOUBT 0.5f
+
 PL_INLINE pl_guess pl_guess_radiance(pl_candidates candidates, const rgba *radiance, float level)
 {
     const rgba *first = radiance + PL_FIRST_PATCH + candidates.first;
@@ -31,10 +36,10 @@ PL_INLINE pl_guess pl_guess_radiance(pl_candidates candidates, const rgba *radia
     const rgba *brightest = first;
     for (uint32_t i = 1; i < candidates.count; i++)
         brightest = first[i].a > brightest->a ? first + i : brightest;
-    float variance = 0.02f * pl_square(brightest->a);
+    float variance = PL_LEAST_DOUBT * pl_square(brightest->a);
     for (uint32_t i = 0; i < candidates.count; i++)
         variance += first[i].a / (brightest->a + 1e-30f) * pl_square(brightest->a - first[i].a);
-    return (pl_guess){*brightest, pl_min(0.5f * sqrtf(variance) / (level + 1e-30f), 1)};
+    return (pl_guess){*brightest, pl_min(PL_CHECKS_PER_DOUBT * sqrtf(variance) / (level + 1e-30f), 1)};
 }
 
 /* Whether the candidates' mean light is good enough for this hit. */

@@ -7,6 +7,10 @@ enum { FINER_GRIDS = 4, MOST_PIECES = 1 << 30 };
 
 #define FARTHEST_CELL 0x1p30f
 
+/* In doublings: a width takes the next coarser grid once it is this near. Less than a half, to favour detail.
+ */
+#define ROUNDING_UP 0.35f
+
 /* The part of one triangle in one cell. */
 typedef struct piece {
     pl_cell cell;
@@ -31,7 +35,7 @@ static uint32_t kind_of(const finding *self, uint32_t triangle)
     vec3 lean = v3_multiply(v3_abs(surface->facing), (vec3){1, 1.013f, 1.027f});
     uint32_t axis = v3_largest(lean) == lean.x ? 0 : v3_largest(lean) == lean.y ? 1 : 2;
     uint32_t way = 2 * axis + (v3_at(surface->facing, axis) < 0);
-    float doublings = floorf(log2f(self->widths[triangle] / self->usual_width) + 0.35f);
+    float doublings = floorf(log2f(self->widths[triangle] / self->usual_width) + ROUNDING_UP);
     uint32_t grid = (uint32_t)pl_clamp(doublings + FINER_GRIDS, 0, PL_GRIDS - 1);
     vec3 winding = v3_cross(v3_sub(corners[1], corners[0]), v3_sub(corners[2], corners[0]));
     return (v3_dot(winding, surface->facing) < 0 ? PL_KIND_MIRRORED : 0) |
@@ -40,13 +44,12 @@ static uint32_t kind_of(const finding *self, uint32_t triangle)
            grid << PL_KIND_GRID_SHIFT | self->scene->copies[surface->copy].view << PL_KIND_VIEW_SHIFT;
 }
 
-float pl_triangle_in_grid(const pl_scene *scene, const pl_sheet_table *table, uint32_t triangle,
-                          vec3 corners[3])
+void pl_triangle_in_grid(const pl_scene *scene, const pl_sheet_table *table, uint32_t triangle,
+                         vec3 corners[3])
 {
     float cells_per_unit = pl_cells_per_unit(table, table->kinds[triangle]);
     for (uint32_t k = 0; k < 3; k++)
         corners[k] = pl_in_grid(scene->corners[triangle][k], cells_per_unit);
-    return cells_per_unit;
 }
 
 typedef struct cursor {
@@ -68,7 +71,7 @@ static void cut_triangles(void *context, uint32_t begin, uint32_t end, uint32_t 
     const finding *self = context;
     pl_box grid = {{-FARTHEST_CELL, -FARTHEST_CELL, -FARTHEST_CELL},
                    {FARTHEST_CELL, FARTHEST_CELL, FARTHEST_CELL}};
-    uint32_t seen = (PL_STOPS_BOUNCE | PL_FILTERS_BOUNCE) * (PL_TIER_PLAIN | PL_TIER_FINEST | PL_TIER_COARSE);
+    uint32_t seen = (PL_STOPS_BOUNCE | PL_FILTERS_BOUNCE) * PL_EVERY_TIER;
     for (uint32_t t = begin; t < end && pl_running(self->job); t++) {
         if (!(self->scene->surfaces[t].mask & seen))
             continue;

@@ -88,6 +88,6 @@ PL_INLINE pl_sheet_slot *pl_sheet_slot_of(const pl_sheet_table *table, uint64_t 
     return &table->slots[at];
 }
 
-/* Returns the triangle's cells per unit. */
-float pl_triangle_in_grid(const pl_scene *scene, const pl_sheet_table *table, uint32_t triangle,
-                          vec3 corners[3]);
+/* The triangle's corners, in cells of its own grid. */
+void pl_triangle_in_grid(const pl_scene *scene, const pl_sheet_table *table, uint32_t triangle,
+                         vec3 corners[3]);

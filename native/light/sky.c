@@ -12,6 +12,9 @@
 #define PEAK_CONE 0.98f
 #define PEAK_SHARE 0.01f
 
+/* A smaller panorama is read in finer steps, so that every cell gets some of it. */
+enum { LEAST_WIDTH = 8 * PL_SKY_SIDE, LEAST_HEIGHT = 4 * PL_SKY_SIDE };
+
 typedef struct bright_pixel {
     vec3 direction;
     vec3 excess; /* radiance over the threshold, times solid angle */
@@ -59,11 +62,16 @@ static bool add_up(pl_job *job, splitting *self)
     return true;
 }
 
+static float threshold_of(const splitting *self)
+{
+    return PEAK_THRESHOLD * self->total / (4 * PL_PI);
+}
+
 /* Counts the bright pixels, and lists them if there is a list. */
 static void find_bright_pixels(splitting *self)
 {
     const pl_panorama *panorama = &self->panorama;
-    float threshold = PEAK_THRESHOLD * self->total / (4 * PL_PI);
+    float threshold = threshold_of(self);
     self->bright_count = 0;
     for (uint32_t i = 0; i < panorama->width * panorama->height; i++) {
         float brightness = v3_brightness(panorama->radiance[i]);
@@ -150,9 +158,9 @@ static bool take_peak(pl_job *job, splitting *self, pl_lamp *lamp, vec3 *directi
 static void fill_cells(pl_job *job, pl_arena *arena, splitting *self)
 {
     const pl_panorama *panorama = &self->panorama;
-    float threshold = PEAK_THRESHOLD * self->total / (4 * PL_PI);
-    uint32_t repeats_x = 1 + 383 / panorama->width;
-    uint32_t repeats_y = 1 + 191 / panorama->height;
+    float threshold = threshold_of(self);
+    uint32_t repeats_x = 1 + (LEAST_WIDTH - 1) / panorama->width;
+    uint32_t repeats_y = 1 + (LEAST_HEIGHT - 1) / panorama->height;
     uint32_t width = panorama->width * repeats_x;
     uint32_t height = panorama->height * repeats_y;
     vec2 *headings = PL_NEW(job, arena, vec2, width);

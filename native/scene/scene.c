@@ -3,9 +3,6 @@
 #include "base/parallel.h"
 #include "scene/hierarchy.h"
 
-/* Beyond this, squares of distances overflow. */
-#define FARTHEST 1e9f
-
 static bool is_within(uint32_t first, uint64_t count, uint32_t total)
 {
     return first + count <= total;
@@ -82,7 +79,7 @@ static void measure(const vec3 corners[3], float handedness, pl_surface *surface
     float longest = pl_max(v3_length(edges[0]), pl_max(v3_length(edges[1]), v3_length(edges[2])));
     vec3 winding = v3_cross(v3_scale(edges[0], 1 / longest), edges[1]);
     float height = v3_length(winding);
-    if (!(v3_largest(reach) < FARTHEST && height > 1e-7f * longest && height * longest > 1e-17f))
+    if (!(v3_largest(reach) < PL_FARTHEST && height > 1e-7f * longest && height * longest > 1e-17f))
         return;
     surface->facing = v3_scale(winding, handedness / height);
     surface->area = 0.5f * height * longest;

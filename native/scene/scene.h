@@ -6,6 +6,9 @@
 
 enum { PL_MAX_TRIANGLES = 50000000 };
 
+/* Beyond this, squares of areas overflow. */
+#define PL_FARTHEST 1e9f
+
 /* The records below are mirrored by core/records.py. */
 
 typedef struct pl_texel16 {
@@ -74,6 +77,7 @@ enum {
     PL_TIER_PLAIN = 0x001,
     PL_TIER_FINEST = 0x010,
     PL_TIER_COARSE = 0x100,
+    PL_EVERY_TIER = PL_TIER_PLAIN | PL_TIER_FINEST | PL_TIER_COARSE,
 };
 
 typedef struct pl_surface {

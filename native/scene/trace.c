@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum {
-    EVERY_TIER = PL_TIER_PLAIN | PL_TIER_FINEST | PL_TIER_COARSE,
     WALLS = PL_STOPS_BOUNCE | PL_STOPS_SHADOW,
     CLEAR = PL_FILTERS_BOUNCE | PL_FILTERS_SHADOW,
     /* Past so many leaves, a ray counts as stopped. */
@@ -18,7 +17,7 @@ static const vec3 WHITE = {1, 1, 1};
 
 static uint32_t tiers(const pl_tracer *tracer)
 {
-    return tracer->view.lod_level ? EVERY_TIER : PL_TIER_PLAIN | PL_TIER_FINEST;
+    return tracer->view.lod_level ? PL_EVERY_TIER : PL_TIER_PLAIN | PL_TIER_FINEST;
 }
 
 /* The tiers in which the view holds every triangle. */
@@ -35,7 +34,7 @@ bool pl_view_holds(const pl_scene *scene, pl_view view, uint32_t triangle)
 
 static void *hierarchy_for(const pl_scene *scene, uint32_t mask)
 {
-    return mask & (PL_STOPS_SHADOW | PL_FILTERS_SHADOW) * EVERY_TIER ? scene->watertight : scene->fast;
+    return mask & (PL_STOPS_SHADOW | PL_FILTERS_SHADOW) * PL_EVERY_TIER ? scene->watertight : scene->fast;
 }
 
 static void query(pl_tracer *tracer, pl_ray *ray, uint32_t mask, float start, bool any_hit)
@@ -108,7 +107,7 @@ static bool next_hit(pl_tracer *tracer, pl_ray *ray, uint32_t kinds, float start
         query(tracer, ray, kinds * tiers(tracer), start, false);
         if (ray->triangle == PL_NONE)
             return false;
-        if (ray->geometry & 15 * whole_tiers(tracer) ||
+        if (ray->geometry & (WALLS | CLEAR) * whole_tiers(tracer) ||
             pl_view_holds(tracer->scene, tracer->view, ray->triangle))
             return true;
         start = just_past(ray->distance);
@@ -141,7 +140,7 @@ static vec3 finish_bounce(pl_tracer *tracer, pl_ray *ray, float end)
     if (ray->triangle == PL_NONE || ray->geometry & PL_STOPS_BOUNCE * whole_tiers(tracer))
         return tint;
     if (pl_view_holds(tracer->scene, tracer->view, ray->triangle) &&
-        (ray->geometry & PL_STOPS_BOUNCE * EVERY_TIER || !passes(tracer->scene, ray, &tint)))
+        (ray->geometry & PL_STOPS_BOUNCE * PL_EVERY_TIER || !passes(tracer->scene, ray, &tint)))
         return tint;
     /* The opaque hit is sought apart, or stepping past a decal would step past its wall. */
     pl_ray layer = *ray;
