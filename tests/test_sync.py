@@ -372,6 +372,18 @@ def test_bad_props_are_named_and_the_rest_is_read():
     assert all(len(set(triangle)) == 1 for triangle in torn.triangles.tolist() if 0 in triangle)
 
 
+def test_a_prop_is_named_if_none_of_its_faces_has_area():
+    points = [(0, 0, 0), (1, 1, 0), (2, 2, 0), (0, 1, 0)]
+    for name, faces in {
+        "Line": [(0, 1, 2)],
+        "Partly": [(0, 1, 2), (0, 1, 3)],
+        "Ignored": [(0, 1, 2)],
+    }.items():
+        scenes.place(name, bpy.data.meshes.new(name)).data.from_pydata(points, [], faces)
+    set_role([bpy.data.objects["Ignored"]], "ignored")
+    assert [(problem.subject, "any area" in problem.cause) for problem in read().problems] == [("Line", True)]
+
+
 def test_the_origin_lies_in_the_level_and_not_between_it_and_a_stray():
     scenes.plane(size=20, location=(10_000, -7000, 0))
     scenes.box(location=(10_003, -7000, 1))

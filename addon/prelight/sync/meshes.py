@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Vector
 from numpy.typing import NDArray
 
 from ..core.snapshot import OWN_UVS_KEY, UV_LAYER, Floats, Indices, Mesh, digest
@@ -13,6 +14,8 @@ from .scratch import NAME, Scratch
 
 # Squares of coordinates beyond this overflow a float.
 FARTHEST = 1e15
+# A triangle that is thinner than this share of its length is a line to the solver.
+THINNEST = 1e-7
 
 
 @dataclass(eq=False)
@@ -21,6 +24,7 @@ class Shape:
 
     mesh: Mesh
     broken_vertices: int
+    has_area: bool
     named_uvs: dict[str, Floats | None] = field(default_factory=dict)
     stand_in: bpy.types.Mesh | None = None  # a scratch copy, for Cycles to evaluate materials on
 
@@ -81,6 +85,16 @@ def _render_layer(mesh: bpy.types.Mesh, lightmap_is_hand_made: bool) -> str:
     return next((str(layer.name) for layer in layers if layer.active_render), "")
 
 
+def _has_area(positions: Floats, triangles: Indices) -> bool:
+    # Nearly always the first triangle tells, and far sooner without arrays.
+    a, b, c = map(Vector, positions[triangles[0]].tolist())
+    if (b - a).cross(c - b).length > 100 * THINNEST * ((b - a).length_squared + (c - b).length_squared):
+        return True
+    edges = np.diff(positions[triangles].astype(np.float64), axis=1)
+    doubled_areas = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1)
+    return bool((doubled_areas > THINNEST * np.square(edges).sum(axis=2).max(axis=1)).any())
+
+
 def read_shape(mesh: bpy.types.Mesh, name: str, authored: bpy.types.Mesh | None, is_plain: bool) -> Shape:
     """`authored` is the artist's mesh that this one comes from; `is_plain` says that they are the same."""
     attributes = mesh.attributes
@@ -120,6 +134,7 @@ def read_shape(mesh: bpy.types.Mesh, name: str, authored: bpy.types.Mesh | None,
             datablock=name if is_local else None,
         ),
         broken,
+        _has_area(positions, triangles),
     )
 
 

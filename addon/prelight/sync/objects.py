@@ -174,6 +174,9 @@ class Walk:
         if shape.broken_vertices:
             cause = f"{shape.broken_vertices} of its vertices are not finite, so their faces are left out."
             self._report(source, cause, "Delete those vertices, or fix the modifier that makes them.")
+        elif not shape.has_area and duty.role != "ignored":
+            cause = "None of its faces has any area, so there is nothing to light."
+            self._report(source, cause, "Delete it, or give it the role Ignored.")
 
         role = duty.role
         if role == "inherit":
