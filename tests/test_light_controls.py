@@ -97,7 +97,7 @@ def test_a_sheet_takes_the_light_of_the_side_that_it_asks_for(side, expected):
     assert_light(baked(0.2).all_over("Plane"), expected or (1 + 3 * cos(0.5)) / 2, 0.01)
 
 
-def test_a_kept_uv_far_off_the_page_costs_the_rest_nothing(tmp_path):
+def test_a_kept_uv_far_off_the_page_is_named_and_costs_the_rest_nothing(tmp_path):
     overhead_sun()
     scenes.plane("Floor").data.uv_layers[0].name = "Lightmap"
     usual = prelight.bake(keep_uvs=True, page_size=32).rays
@@ -105,8 +105,22 @@ def test_a_kept_uv_far_off_the_page_costs_the_rest_nothing(tmp_path):
     stray.name = "Lightmap"
     for corner in stray.uv:
         corner.vector = corner.vector * 40 + Vector((1.5, 0))
-    assert prelight.bake(keep_uvs=True, page_size=32).rays < 3 * usual
+    report = prelight.bake(keep_uvs=True, page_size=32)
+    assert report.rays < 3 * usual
+    assert [(problem.subject, problem.cause[:18]) for problem in report.problems] == [
+        ("Stray", "2 of its triangles")
+    ]
     np.testing.assert_allclose(export(tmp_path).light_at((0.3, 0.2, 0)), 1, rtol=0.01)
+
+
+def test_kept_uvs_that_cover_the_page_many_times_are_refused():
+    overhead_sun()
+    scenes.plane("Floor").data.uv_layers[0].name = "Lightmap"
+    tiled = scenes.plane("Tiled", cuts=5, location=(5, 0, 0)).data.uv_layers[0]
+    tiled.name = "Lightmap"
+    tiled.uv.foreach_set("vector", [0, 0, 1, 0, 1, 1, 0, 1] * 25)
+    with pytest.raises(prelight.PrelightError, match=r'26 times.*"Tiled"'):
+        prelight.bake(keep_uvs=True, page_size=32)
 
 
 @pytest.mark.parametrize("quality", ["draft", "default"])
