@@ -38,11 +38,46 @@ def test_no_daylight_enters_a_sealed_room(thickness, location, rotation):
     light = baked(0.15)
     bpy.context.view_layer.update()
     frame = np.array(stage.matrix_world)[:3]
-    # A look-up on the ground nearer to a wall than a texel's diagonal may blend in the other side.
-    inside = level((-0.75, 0, 0.78), (-0.73, 0, 0.8)) @ frame[:, :3].T + frame[:, 3]
+    steps = np.linspace(-0.998, 0.998, 21)
+    inside = level(steps + 0.013, steps + 0.031) @ frame[:, :3].T + frame[:, 3]
     assert light.all_over("Ground").max() > 1
     assert light.all_over("Room").max() < 1e-3
     assert light.at(inside, frame[:, 2], "Ground").max() < 1e-3
+
+
+# Each corner of an L-shaped room, and the way that it moves as the walls grow outward.
+CORNERS = np.array([(-1, -1), (1, -1), (1, 0.1), (0.2, 0.1), (0.2, 1), (-1, 1)])
+OUTWARD = np.array([(-1, -1), (1, -1), (1, 1), (1, 1), (1, 1), (-1, 1)])
+
+
+def add_shell(name, outline, top):
+    count, mesh = len(outline), bpy.data.meshes.new(name)
+    points = [(*corner, height) for height in (-0.2, top) for corner in outline]
+    walls = [(k, (k + 1) % count, (k + 1) % count + count, k + count) for k in range(count)]
+    mesh.from_pydata(points, [], [*walls, range(count, 2 * count), range(count)[::-1]])
+    return scenes.place(name, mesh)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("thickness", [0, 0.004, 0.06, 0.13])
+def test_no_daylight_shows_on_the_floor_right_up_to_a_thin_wall_and_its_corners(thickness, seed):
+    random = np.random.default_rng(seed)
+    turn, shift = random.uniform(0, pi) * (seed > 0), random.uniform(0, 0.15, 2)
+
+    def outline(growth):
+        return (CORNERS + growth * OUTWARD) @ [(cos(turn), sin(turn)), (-sin(turn), cos(turn))] + shift
+
+    scenes.sky()
+    scenes.lamp("SUN", rotation=(0.1, 0.05, 0), energy=20)
+    scenes.plane("Ground", 4)
+    add_shell("Room", outline(0), 1.5).data.flip_normals()
+    if thickness:
+        add_shell("Walls", outline(thickness), 1.5 + thickness)
+    light, rim = baked(0.15), outline(-0.001)
+    along = np.linspace(rim, np.roll(rim, 1, axis=0), 40).reshape(-1, 2)
+    assert light.at(np.pad(along, ((0, 0), (0, 1))), on="Ground").max() < 1e-3
+    # The price is a shadow outside, which must stay thin.
+    assert light.at(np.pad(outline(thickness + 0.4), ((0, 0), (0, 1)))[3], on="Ground").min() > 5
 
 
 def test_no_daylight_creeps_under_a_thick_wall():

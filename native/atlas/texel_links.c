@@ -235,18 +235,36 @@ static uint32_t uncovered_places(pl_tracer *tracer, const pl_texel *texel, const
     return found;
 }
 
+/* The corner of a wall can reach into a texel between its links. Then the links go on at right angles
+ * from two of its neighbours, towards the texel that both touch, and neither arrives. */
+static bool may_hold_a_corner(const linking *self, uint32_t index)
+{
+    const uint32_t *ways = self->links[index].ways;
+    bool may = false;
+    for (uint32_t x = 0; x < 2; x++)
+        for (uint32_t y = 2; y < 4; y++)
+            may = may ||
+                  (ways[x] != PL_NONE && ways[y] != PL_NONE && self->links[ways[x] / 4].ways[y] == PL_NONE &&
+                   self->links[ways[y] / 4].ways[x] == PL_NONE);
+    return may;
+}
+
 static void keep_to_open_side(const linking *self, pl_tracer *tracer, const uint32_t members[PL_LANES])
 {
     for (uint32_t lane = 0; lane < PL_LANES && members[lane] != PL_NONE; lane++) {
         pl_texel *texel = &self->texels->texels[members[lane]];
-        if (!texel->is_by_wall)
+        if (!texel->is_by_wall && !may_hold_a_corner(self, members[lane]))
             continue;
         pl_place places[PL_TEXEL_PLACES];
         uint32_t found = pl_texel_places(self->texels, texel, self->places, 0, places);
         uint32_t uncovered = texel->is_by_lid ? uncovered_places(tracer, texel, places, found) : 0;
         found = uncovered ? uncovered : found;
         uint32_t beyond = PL_NONE;
-        texel->open = (uint16_t)places_in_sight(tracer, texel, places, found, &beyond);
+        uint32_t open = places_in_sight(tracer, texel, places, found, &beyond);
+        if (!texel->is_by_wall && open == found)
+            continue;
+        texel->is_by_wall = true;
+        texel->open = (uint16_t)open;
         for (uint32_t i = 0; i < PL_TEXEL_PLACES && texel->is_covered && beyond == PL_NONE; i++)
             beyond = uncovered >> i & 1 ? i : PL_NONE;
         if (beyond == PL_NONE)

@@ -150,8 +150,7 @@ static bool number_texels(pl_job *job, pl_arena *arena, pl_texels *texels)
     return pl_running(job);
 }
 
-/* The texel's centre if a triangle covers it, else the middle of the largest piece. */
-static pl_place central_place(const pl_texels *texels, const pl_texel *texel)
+pl_place pl_texel_centre(const pl_texels *texels, const pl_texel *texel)
 {
     const uint32_t *triangles = texels->triangles + texel->triangles.first;
     vec2 centre = centre_of(texels, texel->pixel);
@@ -194,7 +193,7 @@ static void place_texels(void *context, uint32_t begin, uint32_t end, uint32_t w
     const pl_scene *scene = texels->scene;
     for (uint32_t i = begin; i < end; i++) {
         pl_texel *texel = &texels->texels[i];
-        pl_texel_move(scene, texel, central_place(texels, texel));
+        pl_texel_move(scene, texel, pl_texel_centre(texels, texel));
         const pl_surface *surface = &scene->surfaces[texel->place.triangle];
         texel->width = pl_texel_width(scene, texels->atlas, texel->place.triangle);
         if (texel->width == 0)

@@ -51,6 +51,9 @@ bool pl_texels_find(pl_job *job, pl_arena *arena, uint32_t tile_size, pl_texels 
 uint32_t pl_texel_places(const pl_texels *texels, const pl_texel *texel, uint32_t count, uint32_t pattern,
                          pl_place *places);
 
+/* The texel's centre if a triangle covers it, else the middle of the largest piece. */
+pl_place pl_texel_centre(const pl_texels *texels, const pl_texel *texel);
+
 void pl_texel_move(const pl_scene *scene, pl_texel *texel, pl_place place);
 
 /* The step in the world for one texel along x and along y. Zero if the triangle has no area on the page. */

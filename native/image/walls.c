@@ -20,6 +20,7 @@ typedef struct painting {
     const rgba *light;
     const float *back_shares;
     pl_image image;
+    bool *has_room_light; /* for each texel: it took the light of a room */
 } painting;
 
 /* Back faces alone do not bury a texel, since a curtain has one. It must be dark as well, beside the
@@ -76,6 +77,7 @@ static rgba light_by_wall(const painting *self, pl_tracer *tracer, uint32_t inde
         if (around[i] != PL_NONE && rgba_brightness(self->light[around[i]]) <= ALIKE * darkest) {
             sum = rgba_add(sum, self->light[around[i]]);
             givers++;
+            self->has_room_light[index] |= is_in_a_room(self, around[i]);
         }
     return givers > 0 ? rgba_scale(sum, 1 / givers) : self->light[index];
 }
@@ -92,8 +94,49 @@ static void paint(void *context, uint32_t begin, uint32_t end, uint32_t worker)
     }
 }
 
+/* Look-ups go by the texels' centres, wherever their light was taken. */
+static bool wall_parts_centres(const pl_texels *texels, const pl_texel *const pair[2])
+{
+    pl_texel centred[2] = {*pair[0], *pair[1]};
+    for (uint32_t i = 0; i < 2; i++)
+        pl_texel_move(texels->scene, &centred[i], pl_texel_centre(texels, pair[i]));
+    pl_tracer tracer = {.scene = texels->scene, .view = *pl_view_of(texels->scene, pair[0]->place.triangle)};
+    return pl_wall_parts_texels(&tracer, &centred[0], &centred[1]);
+}
+
+/* The corner of a room can reach between two texels outside it, and look-ups there read the next two as
+ * well. `first` and the texel one step along x or y from it may be such a pair. */
+static void shade_beyond_corner(const painting *self, const pl_texel *first, int32_t x, int32_t y)
+{
+    const pl_texels *texels = self->texels;
+    uint32_t next = pl_texel_beside(texels, first, x, y);
+    if (next == PL_NONE || !self->has_room_light[next])
+        return;
+    const pl_texel *pair[2] = {first, &texels->texels[next]};
+    rgba *pixels = self->image.pixels;
+    rgba shade = rgba_scale(rgba_add(pixels[pair[0]->pixel], pixels[pair[1]->pixel]), 0.5f);
+    for (uint32_t i = 0; i < 4; i++) {
+        int32_t side = i < 2 ? 1 : -1;
+        uint32_t other = pl_texel_beside(texels, pair[i % 2], side * y, side * x);
+        if (other == PL_NONE || self->has_room_light[other])
+            continue;
+        rgba *pixel = &pixels[texels->texels[other].pixel];
+        if (rgba_brightness(shade) < FAR_DARKER * rgba_brightness(*pixel) && wall_parts_centres(texels, pair))
+            *pixel = shade;
+    }
+}
+
 bool pl_paint_texels(pl_job *job, const pl_texels *texels, const rgba *light, const float *back_shares,
                      pl_image image)
 {
-    return pl_parallel_for(job, texels->count, 4096, paint, &(painting){texels, light, back_shares, image});
+    pl_arena arena = {0};
+    painting self = {texels, light, back_shares, image, PL_NEW(job, &arena, bool, texels->count)};
+    bool is_painted = pl_parallel_for(job, texels->count, 4096, paint, &self);
+    for (uint32_t i = 0; is_painted && i < texels->count; i++)
+        if (self.has_room_light[i] && pl_running(job)) {
+            shade_beyond_corner(&self, &texels->texels[i], 1, 0);
+            shade_beyond_corner(&self, &texels->texels[i], 0, 1);
+        }
+    pl_arena_free(&arena);
+    return pl_running(job);
 }
