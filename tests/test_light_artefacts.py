@@ -76,6 +76,7 @@ def test_no_daylight_shows_on_the_floor_right_up_to_a_thin_wall_and_its_corners(
     light, rim = baked(0.15), outline(-0.001)
     along = np.linspace(rim, np.roll(rim, 1, axis=0), 40).reshape(-1, 2)
     assert light.at(np.pad(along, ((0, 0), (0, 1))), on="Ground").max() < 1e-3
+    assert light.all_over("Room").max() < 1e-3
     # The price is a shadow outside, which must stay thin.
     assert light.at(np.pad(outline(thickness + 0.4), ((0, 0), (0, 1)))[3], on="Ground").min() > 5
 

@@ -174,7 +174,7 @@ static bool paint(const baking *self, const pl_image *pages)
     pl_job *job = self->job;
     pl_image image = pages[self->texels.page];
     return pl_paint_texels(job, &self->texels, self->gathered, self->back_shares, image) &&
-           pl_fill_gutters(job, image) &&
+           pl_fill_gutters(job, &self->texels, image) &&
            pl_stitch_seams(job, &self->texels, pages, self->solver->quality.seam_sweeps);
 }
 

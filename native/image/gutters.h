@@ -1,8 +1,8 @@
 /* Extends the charts into the empty pixels around them, which filtered look-ups reach. */
 #pragma once
 
-#include "base/job.h"
+#include "atlas/texels.h"
 #include "image/image.h"
 
-/* Goes by alpha, never by colour: black is a value too. Leaves alpha 1 everywhere. */
-bool pl_fill_gutters(pl_job *job, pl_image image);
+/* Goes by the texels, never by colour: black is a value too. Leaves alpha 1 everywhere. */
+bool pl_fill_gutters(pl_job *job, const pl_texels *texels, pl_image image);
