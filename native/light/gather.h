@@ -28,11 +28,11 @@ typedef struct pl_gather {
 } pl_gather;
 
 /* Shoots the pilot rays. Returns the tile's mean brightness, roughly. */
-float pl_gather_begin(pl_gather *gather, pl_tracer *tracer, const pl_patch_light *light,
+float pl_gather_begin(pl_gather *self, pl_tracer *tracer, const pl_patch_light *light,
                       const pl_gather_effort *effort, const pl_tile *tile);
 
 /* Shoots as many more as the noise calls for, beside the light that comes from the lamps. */
-void pl_gather_finish(pl_gather *gather, const pl_direct *direct);
+void pl_gather_finish(pl_gather *self, const pl_direct *direct);
 
 /* Irradiance / pi. */
 PL_INLINE rgba pl_gather_half(const pl_gather *gather, uint32_t half, uint32_t receiver)
@@ -40,15 +40,20 @@ PL_INLINE rgba pl_gather_half(const pl_gather *gather, uint32_t half, uint32_t r
     return rgba_scale(gather->sums[half][receiver], 1 / gather->weights[receiver / PL_LANES]);
 }
 
+/* Of both halves together. */
+PL_INLINE uint32_t pl_gather_rays(const pl_gather *gather, uint32_t receiver)
+{
+    return 2 * gather->rays[receiver / PL_LANES];
+}
+
 /* How near the surfaces are that the receiver's rays hit: about 1 / their distance in patch widths. */
 PL_INLINE float pl_gather_nearness(const pl_gather *gather, uint32_t receiver)
 {
-    return gather->nearness[receiver] / (float)(2 * gather->rays[receiver / PL_LANES]);
+    return gather->nearness[receiver] / (float)pl_gather_rays(gather, receiver);
 }
 
 /* The share of the receiver's rays that hit the back of a face. */
 PL_INLINE float pl_gather_back_share(const pl_gather *gather, uint32_t receiver)
 {
-    uint32_t rays = 2 * gather->rays[receiver / PL_LANES];
-    return (float)gather->back_hits[receiver] / (float)rays;
+    return (float)gather->back_hits[receiver] / (float)pl_gather_rays(gather, receiver);
 }
