@@ -55,7 +55,9 @@ uint32_t pl_texel_beside(const pl_texels *texels, const pl_texel *texel, int32_t
         return PL_NONE;
     const pl_texel *other = &texels->texels[index];
     vec3 between = v3_sub(other->position, texel->position);
-    return v3_dot(between, between) < pl_square(3 * texel->width) && v3_dot(other->normal, texel->normal) > 0
+    /* Faces at a right angle may touch on the page by chance, whatever way the rounding goes. */
+    return v3_dot(between, between) < pl_square(3 * texel->width) &&
+                   v3_dot(other->normal, texel->normal) > 0.1f
                ? index
                : PL_NONE;
 }

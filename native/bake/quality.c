@@ -35,7 +35,7 @@ pl_quality pl_quality_of(uint32_t level)
             .direct =
                 {.groups = 96, .samples = 512, .most_samples = 8, .most_refined = 16, .tolerance = 0.005f},
             .edge_passes = 15,
-            .gather = {.pilot_rays = 16, .rays = 240, .most_rays = 1024, .path = {0.3f, 1, true}},
+            .gather = {.pilot_rays = 16, .rays = 320, .most_rays = 1280, .path = {0.3f, 1, true}},
             .noise_tolerance = 20,
             .seam_sweeps = 32,
         },

@@ -12,6 +12,12 @@ enum { SCOUTS = 4, RAYLESS_SAMPLES = 8 };
 
 /* The share of its rays that a group keeps when no scout saw it. */
 #define UNSEEN 0.06f
+/* A lamp is never judged against less than this share of the light, or it would ask for rays without end. */
+#define LEAST_OTHER_LIGHT 0.05f
+/* The noise of one sample on an edge, as a share of the step in light across it. */
+#define EDGE_NOISE 0.15f
+/* Samples without rays are cheap, so they go on to this share of the tolerance. */
+#define RAYLESS_TOLERANCE 0.3f
 
 typedef struct group {
     uint32_t node;
@@ -200,7 +206,7 @@ static float noise_of(const tally *total, float others)
             stake = pl_max(stake, total->unshadowed[lane] / level);
         }
     }
-    float edge = pl_max(lit_share.y - lit_share.x, 0) * pl_min(stake, 4) * 0.15f / (float)total->samples;
+    float edge = pl_max(lit_share.y - lit_share.x, 0) * pl_min(stake, 4) * EDGE_NOISE / (float)total->samples;
     return pl_max(sqrtf(squares / PL_LANES), edge);
 }
 
@@ -221,12 +227,12 @@ static uint32_t power_of_two_from(float count, uint32_t most)
     return power;
 }
 
-/* Returns the weight that turns the tally's sums into means; 0 if there is nothing in it. */
+/* Fills a blank tally. Returns the weight that turns its sums into means; 0 if there is nothing in it. */
 static float light_packet(const lighting *self, const group *lamps, uint32_t packet, float level,
                           tally *total)
 {
     const pl_direct_effort *effort = self->effort;
-    float others = pl_max(level - lamps->scouted, 0.05f * level);
+    float others = pl_max(level - lamps->scouted, LEAST_OTHER_LIGHT * level);
     float wanted =
         effort->samples * pl_lamp_importance(self->tree, lamps->node, &self->regions[packet]) / others;
     wanted *= lamps->scouted > 0 ? 1 : UNSEEN;
@@ -236,18 +242,17 @@ static float light_packet(const lighting *self, const group *lamps, uint32_t pac
         vec2 luck = pl_even2(seed, packet);
         if (pl_min(luck.x, luck.y) >= wanted)
             return 0;
-        *total = (tally){.samples = 1};
+        total->samples = 1;
         for (uint32_t half = 0; half < 2; half++)
             if ((half ? luck.y : luck.x) < wanted)
                 sample_group(self, lamps->node, pl_spots_for(self->tile, packet, half, 0),
                              &self->regions[packet], packet, half, 0, total);
         return 1 / wanted;
     }
-    *total = (tally){0};
     sample_packet(self, lamps->node, packet, power_of_two_from(0.5f * sqrtf(wanted), effort->most_samples),
                   total);
     total->noise = noise_of(total, others);
-    while (total->noise > effort->tolerance * (total->is_in_full_view ? 0.3f : 1)) {
+    while (total->noise > effort->tolerance * (total->is_in_full_view ? RAYLESS_TOLERANCE : 1)) {
         total->is_in_full_view = !self->tree->nodes[lamps->node].children &&
                                  2 * total->samples >= effort->most_refined && met_nothing(total);
         if (total->samples >= effort->most_refined * (total->is_in_full_view ? RAYLESS_SAMPLES : 1))
@@ -260,8 +265,8 @@ static float light_packet(const lighting *self, const group *lamps, uint32_t pac
 
 PL_KERNEL void add_tally(const tally *total, float weight, uint32_t lamp, uint32_t packet, pl_direct *direct)
 {
-    uint32_t *keys = &direct->key_lamps[packet * PL_LANES];
-    float *spreads = &direct->key_spreads[packet * PL_LANES];
+    uint32_t *keys = &direct->key_lamps[(size_t)packet * PL_LANES];
+    float *spreads = &direct->key_spreads[(size_t)packet * PL_LANES];
     float may_be_key = lamp != PL_NONE ? 1.0f : 0.0f;
     FOR_LANES (lane) {
         vec3 first = v3_scale(v3_lane(&total->sums[0], lane), weight);
@@ -295,12 +300,14 @@ void pl_light_directly(pl_tracer *tracer, const pl_lamp_tree *tree, const pl_dir
     float unshadowed = 1e-30f;
     for (uint32_t g = 0; g < self.group_count; g++)
         unshadowed += self.groups[g].importance;
-    level = pl_max(level, 0.05f * unshadowed);
+    level = pl_max(level, LEAST_OTHER_LIGHT * unshadowed);
     for (const group *lamps = self.groups; lamps < self.groups + self.group_count; lamps++) {
         const pl_lamp_node *node = &tree->nodes[lamps->node];
         for (uint32_t packet = 0; packet < pl_packets_of(tile); packet++) {
-            tally total;
-            float weight = packets >> packet & 1 ? light_packet(&self, lamps, packet, level, &total) : 0;
+            if (!(packets >> packet & 1))
+                continue;
+            tally total = {0};
+            float weight = light_packet(&self, lamps, packet, level, &total);
             if (weight > 0 && total.noise > 3 * effort->tolerance)
                 direct->unsettled |= 1u << packet;
             if (weight > 0)

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Of the 8 steps that a bin has on average, it always keeps so many: that bounds a ray's weight. */
-#define KEPT_STEPS 2
+#define KEPT_STEPS 3
 
 /* The mean around a bin counts for so many of its own rays. */
 #define BORROWED_RAYS 6.0f

@@ -11,7 +11,8 @@ static pl_lamp_node leaf(const pl_lamp *lamps, uint32_t index)
     return node;
 }
 
-/* What a lamp counts for in a group, where its direction is not known. */
+/* What a lamp counts for in a group, where its direction is not known: the share of the sphere that it
+ * lights, with a floor so that a narrow beam is still found. */
 static float mean_intensity(const pl_lamp_tree *tree, const pl_lamp_node *node)
 {
     const pl_lamp *lamp = &tree->lamps[node->lamp];
@@ -60,7 +61,7 @@ bool pl_lamp_tree_build(pl_job *job, pl_arena *arena, const pl_lamp *lamps, uint
     uint32_t node_count = tree->lamp_count > 0;
     if (node_count)
         runs[0] = (pl_run){0, tree->lamp_count};
-    for (uint32_t n = 0; n < node_count; n++) {
+    for (uint32_t n = 0; n < node_count && pl_running(job); n++) {
         pl_run run = runs[n];
         if (run.count == 1) {
             tree->nodes[n] = leaf(lamps, items[run.first].item);
@@ -71,7 +72,7 @@ bool pl_lamp_tree_build(pl_job *job, pl_arena *arena, const pl_lamp *lamps, uint
         runs[node_count++] = (pl_run){run.first, half};
         runs[node_count++] = (pl_run){run.first + half, run.count - half};
     }
-    for (uint32_t n = node_count; n-- > 0;)
+    for (uint32_t n = node_count; n-- > 0 && pl_running(job);)
         if (tree->nodes[n].children)
             join_children(tree, &tree->nodes[n]);
     pl_arena_free(&scratch);
@@ -112,7 +113,8 @@ float pl_lamp_importance(const pl_lamp_tree *tree, uint32_t node_index, const pl
     if (distance2 > reach * reach) {
         float inverse = 1 / sqrtf(distance2);
         float sine = reach * inverse;
-        /* No direction between the two balls is farther than this from the one between their centres. */
+        /* No direction between the two balls is farther than this from the one between their centres:
+         * the chord of the angle, bounded by a cubic that is exact at 0 and 90 degrees. */
         float slack = sine * (1 + 0.42f * sine * sine);
         away = v3_scale(away, inverse);
         share = pl_clamp(region->spread + slack - v3_dot(region->normal, away), 0, 1);

@@ -124,7 +124,10 @@ static vec3 transmit_at_hit(const pl_scene *scene, const pl_ray *ray)
 static bool passes(const pl_scene *scene, const pl_ray *ray, vec3 *tint)
 {
     vec3 transmit = transmit_at_hit(scene, ray);
-    float chance = v3_largest(transmit);
+    const pl_material *material = pl_material_of(scene, ray->triangle);
+    /* Stopping on a surface that reflects nothing would only add noise. */
+    bool is_black = v3_largest(v3_add(material->albedo.factor, material->translucency.factor)) == 0;
+    float chance = is_black && v3_largest(transmit) > 0 ? 1 : v3_largest(transmit);
     uint32_t bits[2];
     memcpy(bits, &ray->direction, sizeof bits);
     if (pl_random(pl_hash2(bits[0], bits[1]), ray->triangle) >= chance)
