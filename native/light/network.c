@@ -81,8 +81,11 @@ static void find_neighbours(pl_tracer *tracer, const pl_network *network, const 
     uint32_t facing_axis = kind >> (PL_KIND_WAY_SHIFT + 1) & 3;
     float width = 1 / pl_cells_per_unit(&patches->table, kind);
     pl_patch_links *own = &network->links[placed->item];
+    for (uint32_t way = 0; way < 4; way++)
+        own->neighbours[way] = PL_NONE;
     /* A twin's anchor lies on its other side. */
-    bool may_pool = own->count > FEWEST_LINKS && !patch->is_twin;
+    if (own->count <= FEWEST_LINKS || patch->is_twin)
+        return;
     for (uint32_t way = 0; way < 4; way++) {
         uint32_t axis = (facing_axis + 1 + way / 2) % 3;
         vec3 step = {(float)(axis == 0), (float)(axis == 1), (float)(axis == 2)};
@@ -93,9 +96,7 @@ static void find_neighbours(pl_tracer *tracer, const pl_network *network, const 
             pl_sheet_key_at(&patches->table, kind, v3_step(placed->position, step, way % 2 ? -width : width));
         pl_candidates next =
             pl_patches_at(patches, kind & ~(uint32_t)PL_KIND_MIRRORED, key, patch->on_back, 0);
-        own->neighbours[way] = PL_NONE;
-        for (uint32_t i = next.first;
-             i < next.first + next.count && may_pool && own->neighbours[way] == PL_NONE; i++)
+        for (uint32_t i = next.first; i < next.first + next.count && own->neighbours[way] == PL_NONE; i++)
             if (i != placed->item && !pl_wall_between(tracer, patch->anchor, patches->patches[i].anchor))
                 own->neighbours[way] = i;
     }

@@ -74,8 +74,7 @@ static bool bounce(path *self, pl_candidates candidates, uint32_t patch, bool is
         add(self, rgba_from(lamps_at(tracer, self->light, patch, spot, self->seed)), 1);
         tracer->view.lit_by = lit_by;
     }
-    if (patch != PL_NONE &&
-        (self->depth >= self->def->near_hits || candidates.widths >= self->def->near_widths)) {
+    if (patch != PL_NONE && pl_path_may_end(self->def, candidates, self->depth)) {
         add(self, self->light->linked[self->light->bounces - self->depth - 1][patch], 1);
         return false;
     }

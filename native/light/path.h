@@ -42,11 +42,17 @@ PL_INLINE pl_guess pl_guess_radiance(pl_candidates candidates, const rgba *radia
     return (pl_guess){*brightest, pl_min(PL_CHECKS_PER_DOUBT * sqrtf(variance) / (level + 1e-30f), 1)};
 }
 
+/* Whether a patch may stand for the bounced light at this hit, so that the path need not go on. */
+PL_INLINE bool pl_path_may_end(const pl_path_def *def, pl_candidates candidates, uint32_t depth)
+{
+    return depth >= def->near_hits || candidates.widths >= def->near_widths;
+}
+
 /* Whether the candidates' mean light is good enough for this hit. */
 PL_INLINE bool pl_patch_will_do(const pl_patch_light *light, const pl_path_def *def, pl_candidates candidates,
                                 uint32_t depth)
 {
-    bool is_even = depth >= def->near_hits || candidates.widths >= def->near_widths;
+    bool is_even = pl_path_may_end(def, candidates, depth);
     for (uint32_t i = 0; i < candidates.count && def->is_sharp; i++)
         is_even = is_even && !light->is_uneven[candidates.first + i];
     return is_even;

@@ -9,6 +9,7 @@ from typing import Any
 from .errors import PrelightError
 
 MAX_THREADS = 1024
+QUALITIES = ("draft", "default", "final")  # in the order of native/bake/quality.c
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,7 @@ def setting(default: Any, label: str, help: str, **limits: Any) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    quality: str = setting(
-        "default", "Quality", "More time for less error", choices=("draft", "default", "final")
-    )
+    quality: str = setting("default", "Quality", "More time for less error", choices=QUALITIES)
     texel_size: float = setting(
         0.0,
         "Texel Size",

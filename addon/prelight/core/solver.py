@@ -11,11 +11,9 @@ from .errors import NoLight
 from .layout import Layout
 from .progress import Progress
 from .results import Light
-from .settings import Settings
+from .settings import QUALITIES, Settings
 from .snapshot import Snapshot
 from .survey import Survey, blank_arrays, read_survey
-
-QUALITIES = ("draft", "default", "final")
 
 
 def _has_light(snapshot: Snapshot) -> bool:
