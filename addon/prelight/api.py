@@ -85,17 +85,17 @@ class Baking:
         survey = solver.survey(find_sealed=not (locked or settings.keep_uvs))
         with progress.stage("Laying out", 0.08):
             layout = locked or lay_out(snapshot, settings, progress, survey.sealed)
-        light = solver.solve(layout)
+        light, effort = solver.solve(layout)
         with progress.stage("Encoding", 0.99):
-            encoded = [pages.encode_page(images, page, progress) for page in light.pages]
+            encoded = [pages.encode_page(images, page["light"], progress) for page in light.pages]
             digests = take_digests(snapshot, [geometry_digest(mesh) for mesh in snapshot.meshes])
         report = Report(
             problems=(*snapshot.problems, *survey.problems, *layout.problems),
             settings=asdict(settings),
             seconds=dict(progress.seconds),
-            solver_seconds=light.seconds,
-            rays=light.rays,
-            texels=light.texels,
+            solver_seconds=effort.seconds,
+            rays=effort.rays,
+            texels=effort.texels,
             pages=layout.page_sizes,
             texel_size=layout.texel_size,
             peak_memory=peak_memory(),

@@ -1,13 +1,38 @@
-"""What the solver hands back."""
+"""Baked light, as the solver hands it back and as views and exports read it. Values are irradiance / pi."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from .snapshot import Floats
+from .snapshot import Floats, Rgb
+
+BASIS_MAPS = ("basis0", "basis1", "basis2")
+
+# The maps of one page by name, each (height, width, 4) with rows bottom-up:
+# - "light": the flat light. Alpha is the sun's visibility if the sun is apart, and otherwise 1.
+# - BASIS_MAPS, if directional: the light along each basis vector. Their mean is the flat light.
+# - "occlusion", if asked for as a map: grey, and 1 in the open.
+Page = Mapping[str, Floats]
+
+
+@dataclass(frozen=True)
+class Sun:
+    """The brightest sun lamp. Probes never hold its direct light, and with a sun mask nothing does."""
+
+    name: str
+    direction: tuple[float, float, float]  # towards it, of length 1
+    irradiance_over_pi: Rgb  # on a surface that faces it
+    angle: float  # of its disc, in full
 
 
 @dataclass(frozen=True, eq=False)
 class Light:
-    pages: tuple[Floats, ...]  # each (height, width, 4): irradiance / pi, then 1; rows bottom-up
+    pages: Sequence[Page]
+    sun: Sun | None = None
+    is_sun_apart: bool = False
+
+
+@dataclass(frozen=True)
+class Effort:
     texels: int  # that were traced
     rays: int
     seconds: dict[str, float]  # of each stage of the solver

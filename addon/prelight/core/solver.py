@@ -10,7 +10,7 @@ from . import _native, records
 from .errors import NoLight
 from .layout import Layout
 from .progress import Progress
-from .results import Light
+from .results import Effort, Light
 from .settings import QUALITIES, Settings
 from .snapshot import Snapshot
 from .survey import Survey, blank_arrays, read_survey
@@ -54,7 +54,7 @@ class Solver:
         self._is_inside_out = survey.is_inside_out
         return survey
 
-    def solve(self, layout: Layout) -> Light:
+    def solve(self, layout: Layout) -> tuple[Light, Effort]:
         stage = self._progress.stage
         with stage("Linking patches", 0.2):
             atlas = records.atlas_arrays(self._snapshot, layout)
@@ -70,7 +70,7 @@ class Solver:
             end = first + width * height
             with stage("Baking texels", 0.24 + 0.73 * end / len(arrays["pixels"])):
                 page_rays, page_texels, page_seconds = self._call(_native.bake_page, arrays, page)
-            pages.append(arrays["pixels"][first:end].reshape(height, width, 4))
+            pages.append({"light": arrays["pixels"][first:end].reshape(height, width, 4)})
             rays, texels = rays + page_rays, texels + page_texels
             seconds.update(page_seconds)
-        return Light(tuple(pages), texels, rays, dict(seconds))
+        return Light(tuple(pages)), Effort(texels, rays, dict(seconds))
