@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from .snapshot import Floats, Rgb
+from .vertex_light import VertexLight
 
 BASIS_MAPS = ("basis0", "basis1", "basis2")
 
@@ -29,6 +30,7 @@ class Light:
     pages: Sequence[Page]
     sun: Sun | None = None
     is_sun_apart: bool = False
+    vertices: VertexLight | None = None
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,7 @@ class Copy:
     is_instance: bool = False
     role: Role = "lightmap"  # an ignored copy, such as a collider, is exported but never traced
     side: Side = "front"  # which side the lightmap lights; both gives their mean
+    is_one_colour: bool = False  # with the role vertex: one value for the whole copy, as for grass
     texel_scale: float = 1.0  # 2 gives twice the texels along each axis
     casts_shadow: bool = True
     bounces_light: bool = True  # seen by diffuse rays
@@ -116,6 +117,7 @@ class Lamp:
     pattern: NDArray[np.uint16] | None = None
     casts_shadow: bool = True
     bounce_only: bool = False
+    is_prelight_only: bool = False  # never live in a game, and so never the sun that is apart
     light_link: int = 0  # 0 to 63; every copy has bit 0
     shadow_link: int = 0
 
