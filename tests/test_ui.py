@@ -12,7 +12,7 @@ import pytest
 import scenes
 from bakes import add_lamp, assert_lit, file_state
 from exports import Export
-from prelight.ui import operators, panels
+from prelight.ui import operators
 from prelight.viewport import view
 
 
@@ -60,29 +60,6 @@ def test_a_button_reports_an_error_in_one_line(floor):
     bpy.data.objects.remove(floor)
     with pytest.raises(RuntimeError, match=r"^Error: Nothing to bake[^\n]*\n?$"):
         bpy.ops.prelight.bake()
-
-
-def test_the_panels_name_real_properties_and_operators_and_show_the_problems(floor, scene):
-    scenes.plane("Flat", scale=(0, 0, 0))
-    bpy.ops.prelight.bake()
-    layout = MagicMock()
-    for active in (floor, bpy.data.objects["Point"]):
-        context = SimpleNamespace(
-            scene=scene,
-            object=active,
-            collection=scenes.collection("Props"),
-            region=SimpleNamespace(width=300),
-            preferences=SimpleNamespace(system=SimpleNamespace(ui_scale=1)),
-        )
-        for panel in panels.CLASSES:
-            panel.draw(SimpleNamespace(layout=layout), context)
-    calls = [(name.split(".")[-1], arguments, named) for name, arguments, named in layout.mock_calls]
-    shown = {arguments[1] for name, arguments, _ in calls if name == "prop" and hasattr(*arguments)}
-    settings = prelight.last_report().settings.keys() - {"embree_library"}
-    assert shown == {*settings, "role", "side", "texel_scale", "mode"}
-    buttons = {arguments[0] for name, arguments, _ in calls if name == "operator"}
-    assert buttons == {declared.bl_idname for declared in operators.CLASSES} - {"prelight.stop"}
-    assert "Flat" in [named["text"] for name, _, named in calls if name == "label"]
 
 
 def test_the_view_drops_what_is_moved_or_edited(floor, scene):

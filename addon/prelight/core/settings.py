@@ -23,6 +23,8 @@ class About:
     choices: tuple[str, ...] = ()
     is_length: bool = False
     is_in_scene: bool = True
+    section: str = "Advanced"  # the label of its panel in the sidebar; "" is the top
+    needs: str = ""  # greyed out while the setting of this name is 0, false or "off"
 
 
 def setting(default: Any, label: str, help: str, **limits: Any) -> Any:
@@ -31,21 +33,34 @@ def setting(default: Any, label: str, help: str, **limits: Any) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    quality: str = setting("default", "Quality", "More time for less error", choices=QUALITIES)
+    quality: str = setting("default", "Quality", "More time for less error", choices=QUALITIES, section="")
     texel_size: float = setting(
         0.0,
         "Texel Size",
         "Width of one texel in the world; 0 picks a size that suits the scene",
         high=1e6,
         is_length=True,
+        section="",
     )
-    page_size: int = setting(2048, "Page Size", "Largest width of a lightmap, in texels", low=16, high=8192)
+    page_size: int = setting(
+        2048, "Page Size", "Largest width of a lightmap, in texels", low=16, high=8192, section="Lightmaps"
+    )
     fit_pages: int = setting(
-        0, "Fit in Pages", "Pick the texel size that fills this many pages; 0 is off", high=256
+        0,
+        "Fit in Pages",
+        "Pick the texel size that fills this many pages; 0 is off",
+        high=256,
+        section="Lightmaps",
     )
-    bounces: int = setting(4, "Bounces", "Reflections of the light; 0 is direct light only", high=32)
-    keep_uvs: bool = setting(False, "Keep UVs", "Take the UV layer Lightmap as the finished layout of page 0")
-    lock_layout: bool = setting(False, "Lock Layout", "Reuse the last bake's layout, so that bakes can swap")
+    bounces: int = setting(
+        4, "Bounces", "Reflections of the light; 0 is direct light only", high=32, section=""
+    )
+    keep_uvs: bool = setting(
+        False, "Keep UVs", "Take the UV layer Lightmap as the finished layout of page 0", section="Lightmaps"
+    )
+    lock_layout: bool = setting(
+        False, "Lock Layout", "Reuse the last bake's layout, so that bakes can swap", section="Lightmaps"
+    )
     threads: int = setting(0, "Threads", "Threads to bake with; 0 uses every core", high=MAX_THREADS)
     # A library is code, so a scene must not be able to name one.
     embree_library: str = setting(

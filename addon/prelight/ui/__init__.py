@@ -8,7 +8,14 @@ from .. import api
 from ..viewport import view
 from . import operators, panels
 
-CLASSES = (*operators.CLASSES, *panels.CLASSES)
+# Each has CLASSES, and may have register() and unregister(), which run while the classes are registered.
+MODULES = (
+    operators,
+    panels,
+)
+_OWN = [declared for module in MODULES for declared in module.CLASSES]
+_LABELS = {declared.bl_label for declared in _OWN if issubclass(declared, bpy.types.Panel)}
+CLASSES = (*_OWN, *panels.settings_panels(_LABELS))
 
 
 def register() -> None:
@@ -16,13 +23,18 @@ def register() -> None:
     view.register()
     for declared in CLASSES:
         bpy.utils.register_class(declared)
+    for module in MODULES:
+        if hasattr(module, "register"):
+            module.register()
     if not bpy.app.binary_path:  # Blender as a Python module, where 4.5 would otherwise hang at exit
         atexit.register(unregister)
 
 
 def unregister() -> None:
     atexit.unregister(unregister)
-    operators.PRELIGHT_OT_bake.stop()
+    for module in reversed(MODULES):
+        if hasattr(module, "unregister"):
+            module.unregister()
     for declared in reversed(CLASSES):
         bpy.utils.unregister_class(declared)
     view.unregister()

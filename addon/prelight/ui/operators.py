@@ -1,40 +1,21 @@
 """The buttons. Each calls the API and reports."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import bpy
 
 from .. import api, sync
-from ..core.errors import Cancelled, PrelightError
+from ..core.errors import Cancelled
 from ..output.record import has_bake
 from ..output.report import Report
 from ..viewport import view
+from .widgets import NeedsBake, Outcome, redraw, reporting
 
-Outcome = set[str]
 VIEWS = (
     ("OFF", "Off", "Show Blender's own shading"),
     ("LIT", "Lit", "Show the baked light on the materials' colours. Click again to refresh"),
     ("LIGHT", "Light", "Show the baked light alone. Click again to refresh"),
 )
-
-
-@contextmanager
-def reporting(operator: bpy.types.Operator, context: bpy.types.Context) -> Iterator[None]:
-    """Shows a PrelightError as Blender shows its own errors, and redraws whatever the outcome."""
-    try:
-        yield
-    except PrelightError as error:
-        operator.report({"WARNING" if isinstance(error, Cancelled) else "ERROR"}, str(error))
-    redraw(context, "WINDOW", "UI")
-
-
-def redraw(context: bpy.types.Context, *kinds: str) -> None:
-    areas = [area for window in context.window_manager.windows for area in window.screen.areas]
-    for region in (region for area in areas if area.type == "VIEW_3D" for region in area.regions):
-        if region.type in kinds:
-            region.tag_redraw()
 
 
 class PRELIGHT_OT_bake(bpy.types.Operator):
@@ -113,13 +94,7 @@ class PRELIGHT_OT_stop(bpy.types.Operator):
         return {"FINISHED"}
 
 
-class _NeedsBake:
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return has_bake(context.scene)
-
-
-class PRELIGHT_OT_export(_NeedsBake, bpy.types.Operator):
+class PRELIGHT_OT_export(NeedsBake, bpy.types.Operator):
     """Write the scene and its lightmaps into a folder, for a game engine"""
 
     bl_idname, bl_label = "prelight.export", "Export"
@@ -139,7 +114,7 @@ class PRELIGHT_OT_export(_NeedsBake, bpy.types.Operator):
         return {"CANCELLED"}
 
 
-class PRELIGHT_OT_clear(_NeedsBake, bpy.types.Operator):
+class PRELIGHT_OT_clear(NeedsBake, bpy.types.Operator):
     """Remove the bake, and all that it added to the file"""
 
     bl_idname, bl_label, bl_options = "prelight.clear", "Clear", {"UNDO"}
@@ -152,7 +127,7 @@ class PRELIGHT_OT_clear(_NeedsBake, bpy.types.Operator):
         return {"CANCELLED"}
 
 
-class PRELIGHT_OT_view(_NeedsBake, bpy.types.Operator):
+class PRELIGHT_OT_view(NeedsBake, bpy.types.Operator):
     bl_idname, bl_label, bl_options = "prelight.view", "View Bake", {"INTERNAL"}
     mode: bpy.props.EnumProperty(name="View", items=VIEWS)  # type: ignore[valid-type]
 
@@ -171,3 +146,7 @@ class PRELIGHT_OT_view(_NeedsBake, bpy.types.Operator):
 
 
 CLASSES = (PRELIGHT_OT_bake, PRELIGHT_OT_stop, PRELIGHT_OT_export, PRELIGHT_OT_clear, PRELIGHT_OT_view)
+
+
+def unregister() -> None:
+    PRELIGHT_OT_bake.stop()
