@@ -68,7 +68,7 @@ def _tinted(values: Floats, picture: Picture) -> Floats:
 def _reduce_all(wanted: dict[bpy.types.Image, list[Request]], threads: int) -> dict[Any, list[Floats] | None]:
     def reduce(load: Callable[[], Pixels | None], requests: list[Request]) -> list[Floats] | None:
         pixels = load()
-        return None if pixels is None else [_texels(request, pixels) for request in requests]
+        return None if pixels is None else [reduce_pixels(request, pixels) for request in requests]
 
     if not wanted:
         return {}
@@ -137,7 +137,7 @@ def _scattered(source: Size, size: Size) -> NDArray[np.intp]:
     return indices
 
 
-def _texels(request: Request, pixels: Pixels) -> Floats:
+def reduce_pixels(request: Request, pixels: Pixels) -> Floats:
     picture, size, is_exact = request
     height, width, channels = pixels.values.shape
 

@@ -93,7 +93,7 @@ class Walk:
         self._shadings = Shadings(reading.problems)
         self._problems = reading.problems
         self._scratch = reading.scratch
-        self._is_for_export = reading.purpose == "export"
+        self._wants_layers = reading.purpose != "bake"
         self._by_address: dict[object, Shape] = {}
         self._by_content: dict[object, Shape] = {}
         self.twins = Twins(rendered_layer(reading.scene), reading.scratch)
@@ -218,7 +218,7 @@ class Walk:
         if shape is None:
             name = authored.name_full if authored and is_plain else member.name_full
             shape = meshes.read_shape(mesh, name, authored, is_plain)
-            if self._is_for_export:
+            if self._wants_layers:
                 shape.mesh = meshes.with_layers(shape.mesh, mesh)
         for layer in layers:
             if layer not in shape.named_uvs:
