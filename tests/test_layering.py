@@ -11,7 +11,19 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 NATIVE = ["base", "scene", "atlas", "light", "image", "bake", "python", "tests"]
-PYTHON = ["core", "sync", "output", "export", "api", "viewport", "ui", "cli", "__main__", "__init__"]
+PYTHON = [
+    "core",
+    "sync",
+    "output",
+    "export",
+    "baking",
+    "api",
+    "viewport",
+    "ui",
+    "cli",
+    "__main__",
+    "__init__",
+]
 BLENDER = {"bpy", "bpy_extras", "bmesh", "mathutils", "gpu", "gpu_extras", "OpenImageIO"}
 C_FILES = sorted(ROOT.glob("native/*/*.[ch]"))
 PYTHON_FILES = sorted(ROOT.glob("addon/prelight/**/*.py"))

@@ -83,7 +83,7 @@ def test_only_lightmapped_copies_are_placed():
     assert [len(placed) for placed in layout.placements] == [0, 1, 0]
     assert layout.meshes[0] is None
     with pytest.raises(PrelightError, match="Nothing to bake"):
-        unchecked([mesh_of(*cube())], copies[:1])
+        unchecked([mesh_of(*cube())], copies[2:])
 
 
 @pytest.mark.parametrize("scales", [[1], [1, 2.5]])

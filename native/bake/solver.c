@@ -1,9 +1,17 @@
 #include "bake/solver.h"
 
-/* A copy that has no texels gets the usual patches, unless that would make more than these. */
+/* A copy that has no texels gets the usual patches, unless that would make more than these
+ * and more than it has triangles. */
 #define MOST_UNBAKED_PATCHES 4096.0
 /* However thin a triangle is, or however its UVs stretch, it crosses only so many cells. */
 #define MOST_CELLS_ACROSS 4096.0f
+
+static bool find_sources(pl_job *job, pl_solver *solver, const pl_solver_def *def)
+{
+    solver->has_sources =
+        pl_sources_create(job, &solver->scene, def->lamps, def->lamp_count, def->sky, &solver->sources);
+    return solver->has_sources;
+}
 
 bool pl_solver_create(pl_job *job, const pl_solver_def *def, pl_solver *solver)
 {
@@ -11,11 +19,17 @@ bool pl_solver_create(pl_job *job, const pl_solver_def *def, pl_solver *solver)
     if (def->quality >= PL_QUALITIES)
         return pl_fail(job, PL_BAD_INPUT, "there is no quality %u", def->quality);
     solver->quality = pl_quality_of(def->quality);
-    return pl_scene_create(job, &def->scene, &solver->scene) &&
-           pl_sources_create(job, &solver->scene, def->lamps, def->lamp_count, def->sky, &solver->sources);
+    return pl_scene_create(job, &def->scene, &solver->scene) && find_sources(job, solver, def);
 }
 
-/* Sets each baked triangle's texel width, and returns the geometric mean over the texels. */
+bool pl_solver_relight(pl_job *job, pl_solver *solver, const pl_solver_def *def)
+{
+    solver->has_sources = solver->is_lit = false;
+    pl_arena_free(&solver->sources.arena);
+    return pl_scene_recolour(job, &def->scene, &solver->scene) && find_sources(job, solver, def);
+}
+
+/* Sets each baked triangle's texel width, and returns the geometric mean over the texels, or 0. */
 static float measure_texels(const pl_scene *scene, pl_atlas atlas, float *widths)
 {
     double logarithms = 0;
@@ -29,21 +43,23 @@ static float measure_texels(const pl_scene *scene, pl_atlas atlas, float *widths
         logarithms += area * logf(widths[t]);
         texels += area;
     }
-    return texels > 0 ? (float)exp(logarithms / texels) : 1;
+    return texels > 0 ? (float)exp(logarithms / texels) : 0;
 }
 
 /* Returns the usual width. */
-static float choose_patch_widths(const pl_solver *solver, pl_atlas atlas, float *widths)
+static float choose_patch_widths(const pl_solver *solver, pl_atlas atlas, float texel_size, float *widths)
 {
     const pl_scene *scene = &solver->scene;
-    float usual = solver->quality.patch_texels * measure_texels(scene, atlas, widths);
+    float measured = measure_texels(scene, atlas, widths);
+    float usual =
+        solver->quality.patch_texels * (measured > 0 ? measured : pl_clamp(texel_size, 1e-15f, PL_FARTHEST));
     for (uint32_t copy = 0; copy < scene->copy_count; copy++) {
         uint32_t first = scene->first_triangles[copy];
         uint32_t end = scene->first_triangles[copy + 1];
         double area = 0;
         for (uint32_t t = first; t < end; t++)
             area += scene->surfaces[t].area;
-        float unbaked = pl_max(usual, (float)sqrt(area / MOST_UNBAKED_PATCHES));
+        float unbaked = pl_max(usual, (float)sqrt(area / fmax(MOST_UNBAKED_PATCHES, end - first)));
         for (uint32_t t = first; t < end; t++) {
             const vec3 *corners = scene->corners[t];
             pl_box bounds =
@@ -55,7 +71,8 @@ static float choose_patch_widths(const pl_solver *solver, pl_atlas atlas, float 
     return usual;
 }
 
-bool pl_solver_link(pl_job *job, pl_solver *solver, pl_atlas atlas, const uint32_t *is_inside_out)
+bool pl_solver_link(pl_job *job, pl_solver *solver, pl_atlas atlas, float texel_size,
+                    const uint32_t *is_inside_out)
 {
     for (uint32_t c = 0; c < solver->scene.copy_count; c++) {
         uint32_t *flags = &solver->scene.copies[c].flags;
@@ -66,7 +83,7 @@ bool pl_solver_link(pl_job *job, pl_solver *solver, pl_atlas atlas, const uint32
     pl_arena scratch = {0};
     float *widths = PL_NEW(job, &scratch, float, solver->scene.triangle_count);
     if (widths) {
-        float usual = choose_patch_widths(solver, atlas, widths);
+        float usual = choose_patch_widths(solver, atlas, texel_size, widths);
         solver->is_linked = pl_network_build(job, &solver->scene, widths, usual, solver->quality.patch_links,
                                              &solver->network);
     }
@@ -76,8 +93,8 @@ bool pl_solver_link(pl_job *job, pl_solver *solver, pl_atlas atlas, const uint32
 
 bool pl_solver_light(pl_job *job, pl_solver *solver, uint32_t bounces)
 {
-    if (!solver->is_linked || bounces > PL_MOST_BOUNCES)
-        return pl_fail(job, PL_BAD_INPUT, "lighting needs the network, and at most %d bounces",
+    if (!solver->is_linked || !solver->has_sources || bounces > PL_MOST_BOUNCES)
+        return pl_fail(job, PL_BAD_INPUT, "lighting needs the network, the lamps, and at most %d bounces",
                        PL_MOST_BOUNCES);
     pl_arena_free(&solver->patch_light.arena);
     solver->is_lit = pl_patch_light_solve(job, &solver->scene, &solver->network, &solver->sources,

@@ -11,7 +11,7 @@ typedef struct pl_solver {
     pl_quality quality;
     pl_network network;
     pl_patch_light patch_light;
-    bool is_linked, is_lit;
+    bool has_sources, is_linked, is_lit;
 } pl_solver;
 
 typedef struct pl_solver_def {
@@ -25,9 +25,14 @@ typedef struct pl_solver_def {
 /* Copies what it needs. Destroy the solver either way. */
 bool pl_solver_create(pl_job *job, const pl_solver_def *def, pl_solver *solver);
 
-/* Builds the network, with patches that suit the atlas's texels. `is_inside_out` marks the copies
- * whose backs other surfaces should take for their outsides. */
-bool pl_solver_link(pl_job *job, pl_solver *solver, pl_atlas atlas, const uint32_t *is_inside_out);
+/* Takes the lamps, the sky and the materials of `def` (see pl_scene_recolour), and keeps the network.
+ * The patches are then unlit. */
+bool pl_solver_relight(pl_job *job, pl_solver *solver, const pl_solver_def *def);
+
+/* Builds the network, with patches that suit the atlas's texels or, if it has none, `texel_size`.
+ * `is_inside_out` marks the copies whose backs other surfaces should take for their outsides. */
+bool pl_solver_link(pl_job *job, pl_solver *solver, pl_atlas atlas, float texel_size,
+                    const uint32_t *is_inside_out);
 
 bool pl_solver_light(pl_job *job, pl_solver *solver, uint32_t bounces);
 void pl_solver_destroy(pl_solver *solver);

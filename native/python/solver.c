@@ -1,19 +1,10 @@
 /* The solver's stages, as core/solver.py calls them: (arrays, threads, ...). */
-#include "python/call.h"
+#include "python/stage.h"
 
 #include "bake/lightmap.h"
 #include "bake/survey.h"
 
-#include <stdlib.h>
-
 enum { LARGEST_PAGE = 16384 };
-
-static const char *const CAPSULE = "prelight.solver";
-
-typedef struct handle {
-    pl_solver solver;
-    bool is_busy; /* guarded by the GIL */
-} handle;
 
 /* Where a page lies in the array of all pixels. Mirrored by core/records.py. */
 typedef struct page_record {
@@ -33,7 +24,11 @@ typedef struct corner_normals {
     vec3 of[3];
 } corner_normals;
 
-#define READ_RECORDS(call, name, type, rows) PL_READ(call, name, 'V', type, type, PL_ANY_ROWS, rows)
+static void borrow_colours(pl_call *call, pl_scene_def *def)
+{
+    def->texels = PL_READ(call, "texels", 'u', uint16_t, pl_texel16, PL_ANY_ROWS, &def->texel_count);
+    def->materials = PL_READ_RECORDS(call, "materials", pl_material, &def->material_count);
+}
 
 static pl_scene_def borrow_scene(pl_call *call, const char *embree_path)
 {
@@ -47,11 +42,10 @@ static pl_scene_def borrow_scene(pl_call *call, const char *embree_path)
     def.triangle_slots = PL_READ(call, "triangle_slots", 'u', uint32_t, uint32_t, def.triangle_count, NULL);
     def.slot_materials =
         PL_READ(call, "slot_materials", 'u', uint32_t, uint32_t, PL_ANY_ROWS, &def.slot_count);
-    def.texels = PL_READ(call, "texels", 'u', uint16_t, pl_texel16, PL_ANY_ROWS, &def.texel_count);
-    def.meshes = READ_RECORDS(call, "meshes", pl_mesh, &def.mesh_count);
-    def.copies = READ_RECORDS(call, "copies", pl_copy, &def.copy_count);
-    def.views = READ_RECORDS(call, "views", pl_view, &def.view_count);
-    def.materials = READ_RECORDS(call, "materials", pl_material, &def.material_count);
+    def.meshes = PL_READ_RECORDS(call, "meshes", pl_mesh, &def.mesh_count);
+    def.copies = PL_READ_RECORDS(call, "copies", pl_copy, &def.copy_count);
+    def.views = PL_READ_RECORDS(call, "views", pl_view, &def.view_count);
+    borrow_colours(call, &def);
     return def;
 }
 
@@ -85,7 +79,7 @@ static const pl_image *borrow_pages(pl_call *call, pl_arena *arena, int last)
 {
     uint32_t count;
     uint32_t pixel_count;
-    const page_record *records = READ_RECORDS(call, "pages", page_record, &count);
+    const page_record *records = PL_READ_RECORDS(call, "pages", page_record, &count);
     rgba *pixels = PL_WRITE(call, "pixels", 'f', float, rgba, PL_ANY_ROWS, &pixel_count);
     if (last < 0 || (uint32_t)last >= count || (uintptr_t)pixels % alignof(rgba))
         pl_fail(&call->job, PL_BAD_INPUT, "there is no page %d, or the pixels are not aligned", last);
@@ -102,17 +96,6 @@ static const pl_image *borrow_pages(pl_call *call, pl_arena *arena, int last)
     return pl_running(&call->job) ? pages : NULL;
 }
 
-static void release(handle *own)
-{
-    pl_solver_destroy(&own->solver);
-    free(own);
-}
-
-static void release_capsule(PyObject *capsule)
-{
-    release(PyCapsule_GetPointer(capsule, CAPSULE));
-}
-
 static PyObject *create_solver(PyObject *module, PyObject *arguments)
 {
     (void)module;
@@ -123,79 +106,51 @@ static PyObject *create_solver(PyObject *module, PyObject *arguments)
     pl_solver_def def = {0};
     if (!PyArg_ParseTuple(arguments, "OiiIs", &arrays, &threads, &sky_width, &def.quality, &embree_path))
         return NULL;
-    handle *own = calloc(1, sizeof *own);
-    if (!own)
-        return PyErr_NoMemory();
+    pl_solver *solver = NULL;
+    PyObject *capsule = pl_solver_capsule(&solver);
+    if (!capsule)
+        return NULL;
     pl_call call;
     pl_call_begin(&call, arrays, threads);
     def.scene = borrow_scene(&call, embree_path);
-    def.lamps = READ_RECORDS(&call, "lamps", pl_lamp_def, &def.lamp_count);
+    def.lamps = PL_READ_RECORDS(&call, "lamps", pl_lamp_def, &def.lamp_count);
     def.sky = borrow_sky(&call, sky_width);
     if (pl_running(&call.job)) {
         PyThreadState *python = PyEval_SaveThread();
-        pl_solver_create(&call.job, &def, &own->solver);
+        pl_solver_create(&call.job, &def, solver);
         PyEval_RestoreThread(python);
     }
-    PyObject *capsule = pl_call_end(&call) ? PyCapsule_New(own, CAPSULE, release_capsule) : NULL;
-    if (!capsule)
-        release(own);
+    if (!pl_call_end(&call))
+        Py_CLEAR(capsule);
     return capsule;
 }
 
-/* A call of the form (arrays, threads, solver[, number]). */
-typedef struct stage {
-    pl_call call;
-    handle *own;
-    int number;
-    PyThreadState *python;
-} stage;
-
-static bool begin_stage(PyObject *arguments, stage *self)
+static PyObject *relight(PyObject *module, PyObject *arguments)
 {
-    PyObject *arrays;
-    PyObject *capsule;
-    int threads;
-    *self = (stage){0};
-    if (!PyArg_ParseTuple(arguments, "OiO|i", &arrays, &threads, &capsule, &self->number))
-        return false;
-    self->own = PyCapsule_GetPointer(capsule, CAPSULE);
-    if (!self->own)
-        return false;
-    if (self->own->is_busy) {
-        PyErr_SetString(PyExc_ValueError, "another thread is using this solver");
-        return false;
-    }
-    self->own->is_busy = true;
-    pl_call_begin(&self->call, arrays, threads);
-    return true;
-}
-
-/* Once the arrays are borrowed: whether they all fit, and then the GIL is released. */
-static bool leave_python(stage *self)
-{
-    self->python = pl_running(&self->call.job) ? PyEval_SaveThread() : NULL;
-    return self->python != NULL;
-}
-
-static bool end_stage(stage *self)
-{
-    if (self->python)
-        PyEval_RestoreThread(self->python);
-    self->own->is_busy = false;
-    return pl_call_end(&self->call);
+    (void)module;
+    pl_stage self;
+    if (!pl_stage_begin(arguments, &self))
+        return NULL;
+    pl_solver_def def = {0};
+    borrow_colours(&self.call, &def.scene);
+    def.lamps = PL_READ_RECORDS(&self.call, "lamps", pl_lamp_def, &def.lamp_count);
+    def.sky = borrow_sky(&self.call, self.number);
+    if (pl_stage_leave_python(&self))
+        pl_solver_relight(&self.call.job, self.solver, &def);
+    return pl_stage_end(&self) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *survey(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    stage self;
-    if (!begin_stage(arguments, &self))
+    pl_stage self;
+    if (!pl_stage_begin(arguments, &self))
         return NULL;
     pl_call *call = &self.call;
-    const pl_scene *scene = &self.own->solver.scene;
+    const pl_scene *scene = &self.solver->scene;
     pl_survey found = {0};
     uint32_t flag_count = 0;
-    found.lamps = READ_RECORDS(call, "lamps", pl_lamp_def, &found.lamp_count);
+    found.lamps = PL_READ_RECORDS(call, "lamps", pl_lamp_def, &found.lamp_count);
     found.lamp_sights =
         PL_WRITE(call, "lamp_sights", 'V', pl_lamp_sight, pl_lamp_sight, found.lamp_count, NULL);
     found.sites = PL_WRITE(call, "sites", 'V', pl_site, pl_site, PL_ANY_ROWS, &found.site_count);
@@ -203,53 +158,54 @@ static PyObject *survey(PyObject *module, PyObject *arguments)
     if (flag_count && flag_count != scene->triangle_count)
         pl_fail(&call->job, PL_BAD_INPUT, "array is_sealed must be empty, or have a flag for each triangle");
     found.is_sealed = flag_count ? is_sealed : NULL;
-    if (leave_python(&self))
+    if (pl_stage_leave_python(&self))
         pl_survey_scene(&call->job, scene, &found);
-    return end_stage(&self) ? PyLong_FromUnsignedLong(found.site_count) : NULL;
+    return pl_stage_end(&self) ? PyLong_FromUnsignedLong(found.site_count) : NULL;
 }
 
 static PyObject *link_patches(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    stage self;
-    if (!begin_stage(arguments, &self))
+    pl_stage self;
+    if (!pl_stage_begin(arguments, &self))
         return NULL;
-    pl_solver *solver = &self.own->solver;
+    pl_solver *solver = self.solver;
     pl_atlas atlas = borrow_atlas(&self.call, solver, PL_NONE);
     const uint32_t *is_inside_out =
         PL_READ(&self.call, "is_inside_out", 'u', uint32_t, uint32_t, solver->scene.copy_count, NULL);
-    if (leave_python(&self))
-        pl_solver_link(&self.call.job, solver, atlas, is_inside_out);
-    return end_stage(&self) ? PyLong_FromUnsignedLongLong(solver->network.rays) : NULL;
+    const float *texel_size = PL_READ(&self.call, "texel_size", 'f', float, float, 1, NULL);
+    if (pl_stage_leave_python(&self))
+        pl_solver_link(&self.call.job, solver, atlas, *texel_size, is_inside_out);
+    return pl_stage_end(&self) ? PyLong_FromUnsignedLongLong(solver->network.rays) : NULL;
 }
 
 static PyObject *light_patches(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    stage self;
-    if (!begin_stage(arguments, &self))
+    pl_stage self;
+    if (!pl_stage_begin(arguments, &self))
         return NULL;
-    pl_solver *solver = &self.own->solver;
-    if (leave_python(&self))
+    pl_solver *solver = self.solver;
+    if (pl_stage_leave_python(&self))
         pl_solver_light(&self.call.job, solver, (uint32_t)self.number);
-    return end_stage(&self) ? PyLong_FromUnsignedLongLong(solver->patch_light.rays) : NULL;
+    return pl_stage_end(&self) ? PyLong_FromUnsignedLongLong(solver->patch_light.rays) : NULL;
 }
 
 static PyObject *bake_page(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    stage self;
-    if (!begin_stage(arguments, &self))
+    pl_stage self;
+    if (!pl_stage_begin(arguments, &self))
         return NULL;
     pl_arena arena = {0};
     pl_page_report report = {0};
-    pl_atlas atlas = borrow_atlas(&self.call, &self.own->solver, (uint32_t)self.number);
+    pl_atlas atlas = borrow_atlas(&self.call, self.solver, (uint32_t)self.number);
     const pl_image *pages = borrow_pages(&self.call, &arena, self.number);
-    if (leave_python(&self))
-        pl_bake_page(&self.call.job, &self.own->solver, atlas, pages, (uint32_t)self.number, &report);
+    if (pl_stage_leave_python(&self))
+        pl_bake_page(&self.call.job, self.solver, atlas, pages, (uint32_t)self.number, &report);
     pl_arena_free(&arena);
     const double *seconds = report.seconds;
-    return end_stage(&self)
+    return pl_stage_end(&self)
                ? Py_BuildValue("KI{sdsdsdsd}", (unsigned long long)report.rays, report.texels, "Texels",
                                seconds[PL_STAGE_TEXELS], "Tracing", seconds[PL_STAGE_TRACE], "Denoising",
                                seconds[PL_STAGE_DENOISE], "Seams", seconds[PL_STAGE_SEAMS])
@@ -259,6 +215,7 @@ static PyObject *bake_page(PyObject *module, PyObject *arguments)
 PyMethodDef pl_solver_methods[] = {
     {"create_solver", create_solver, METH_VARARGS,
      "(arrays, threads, sky_width, quality, embree_path) -> solver"},
+    {"relight", relight, METH_VARARGS, "(arrays, threads, solver, sky_width)"},
     {"survey", survey, METH_VARARGS, "(arrays, threads, solver) -> sites"},
     {"link_patches", link_patches, METH_VARARGS, "(arrays, threads, solver) -> rays"},
     {"light_patches", light_patches, METH_VARARGS, "(arrays, threads, solver, bounces) -> rays"},

@@ -151,20 +151,40 @@ static void flatten(void *context, uint32_t begin, uint32_t end, uint32_t worker
     }
 }
 
+bool pl_scene_recolour(pl_job *job, const pl_scene_def *def, pl_scene *scene)
+{
+    if (def->material_count != scene->material_count)
+        return pl_fail(job, PL_BAD_INPUT, "the scene has %u materials, not %u", scene->material_count,
+                       def->material_count);
+    pl_arena colours = {0};
+    pl_material *materials =
+        pl_duplicate(job, &colours, def->materials, def->material_count, sizeof(pl_material));
+    pl_texel16 *texels = pl_duplicate(job, &colours, def->texels, def->texel_count, sizeof(pl_texel16));
+    if (!pl_running(job) || !check_materials(job, def)) {
+        pl_arena_free(&colours);
+        return false;
+    }
+    pl_arena_free(&scene->colours);
+    scene->colours = colours;
+    scene->materials = materials;
+    scene->texels = texels;
+    scene->texel_count = def->texel_count;
+    return true;
+}
+
 bool pl_scene_create(pl_job *job, const pl_scene_def *def, pl_scene *scene)
 {
-    *scene = (pl_scene){.copy_count = def->copy_count, .texel_count = def->texel_count};
+    *scene = (pl_scene){.copy_count = def->copy_count, .material_count = def->material_count};
     pl_arena *arena = &scene->arena;
     scene->first_triangles = PL_NEW(job, arena, uint32_t, (size_t)def->copy_count + 1);
-    if (!pl_running(job) || !check_materials(job, def) || !check_copies(job, def, scene->first_triangles))
+    if (!pl_running(job) || !pl_scene_recolour(job, def, scene) ||
+        !check_copies(job, def, scene->first_triangles))
         return false;
     scene->triangle_count = scene->first_triangles[def->copy_count];
     scene->corners = pl_allocate(job, arena, scene->triangle_count, sizeof *scene->corners);
     scene->surfaces = PL_NEW(job, arena, pl_surface, scene->triangle_count);
     scene->copies = pl_duplicate(job, arena, def->copies, def->copy_count, sizeof(pl_copy));
     scene->views = pl_duplicate(job, arena, def->views, def->view_count, sizeof(pl_view));
-    scene->materials = pl_duplicate(job, arena, def->materials, def->material_count, sizeof(pl_material));
-    scene->texels = pl_duplicate(job, arena, def->texels, def->texel_count, sizeof(pl_texel16));
     pl_job_span(job, 0.3f);
     return pl_parallel_for(job, scene->triangle_count, 4096, flatten, &(flattening){job, def, scene}) &&
            pl_hierarchy_build(job, scene, def->embree_path);
@@ -173,5 +193,6 @@ bool pl_scene_create(pl_job *job, const pl_scene_def *def, pl_scene *scene)
 void pl_scene_destroy(pl_scene *scene)
 {
     pl_hierarchy_release(scene);
+    pl_arena_free(&scene->colours);
     pl_arena_free(&scene->arena);
 }

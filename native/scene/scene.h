@@ -94,6 +94,7 @@ typedef struct pl_surface {
 
 typedef struct pl_scene {
     pl_arena arena;
+    pl_arena colours;   /* holds `materials` and `texels` */
     vec3 (*corners)[3]; /* each copy's triangles in turn */
     pl_surface *surfaces;
     pl_copy *copies;
@@ -101,7 +102,7 @@ typedef struct pl_scene {
     pl_view *views;
     pl_material *materials;
     pl_texel16 *texels;
-    uint32_t triangle_count, copy_count, texel_count;
+    uint32_t triangle_count, copy_count, material_count, texel_count;
     uint32_t masks; /* of all triangles together */
     pl_embree embree;
     void *device;
@@ -114,6 +115,9 @@ typedef struct pl_scene {
 /* Checks and copies the arrays. Once built, any thread may read the scene. Destroy it either way. */
 bool pl_scene_create(pl_job *job, const pl_scene_def *def, pl_scene *scene);
 void pl_scene_destroy(pl_scene *scene);
+
+/* Takes only the materials and the texels of `def`. They must be as many, and as opaque, as before. */
+bool pl_scene_recolour(pl_job *job, const pl_scene_def *def, pl_scene *scene);
 
 bool pl_channel_is_valid(const pl_channel *channel, uint32_t texel_count);
 

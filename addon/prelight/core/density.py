@@ -102,6 +102,19 @@ def share_out(demand: Demand, budget: float | None) -> tuple[Demand, float]:
     return replace(demand, weights=demand.weights * np.where(is_giant, min(fine / coarse, 1), 1)), fine
 
 
+def nominal_texel_size(batch: Batch) -> float:
+    """About the texel size that would suit these copies, were they lightmapped."""
+    areas = np.array(
+        [
+            np.linalg.norm(area_vectors(mesh) @ grown.T, axis=1).sum() / 2
+            for mesh, grown in zip(batch.meshes, cofactors(batch.metrics), strict=True)
+        ]
+    ) * batch.reduce(np.add, batch.scales**2)
+    faces = np.dot([len(mesh.triangles) for mesh in batch.meshes], batch.copy_counts)
+    area = areas[~_dwarfing(areas, batch.copy_counts * 1.0)].sum()
+    return _rounded(math.sqrt(area / _default_budget(faces))) if area > 0 else 1.0
+
+
 def refuse_excess(demand: Demand, texel_size: float, page_size: int) -> None:
     limit = min(MOST_TEXELS, MOST_PAGES * page_size**2)
     texels = demand.texels(texel_size, page_size).sum()

@@ -132,6 +132,11 @@ def _lamp_record(lamp: Lamp, textures: _Textures) -> tuple[Any, ...]:
 
 
 def scene_arrays(snapshot: Snapshot) -> Arrays:
+    return _mesh_arrays(snapshot) | _copy_arrays(snapshot) | light_arrays(snapshot)
+
+
+def light_arrays(snapshot: Snapshot) -> Arrays:
+    """The part of the scene that a solver can change: lamps, sky and materials."""
     textures = _Textures()
     materials = [
         tuple(textures.record(channel) for channel in (m.albedo, m.translucency, m.emission, m.transmit))
@@ -140,8 +145,6 @@ def scene_arrays(snapshot: Snapshot) -> Arrays:
     lamps = np.array([_lamp_record(lamp, textures) for lamp in snapshot.lamps], LAMP)
     _place(lamps, "position", [lamp.world_from_lamp for lamp in snapshot.lamps], snapshot.origin)
     return {
-        **_mesh_arrays(snapshot),
-        **_copy_arrays(snapshot),
         "materials": np.array(materials, MATERIAL),
         "lamps": lamps,
         "texels": _joined(textures.parts, "u2"),
@@ -164,7 +167,7 @@ def atlas_arrays(snapshot: Snapshot, layout: Layout) -> Arrays:
         rows += [(placement.page, *placement.scale, *placement.offset) for placement in placements]
 
     table = np.array(rows)
-    table[1:, 1:] *= np.tile(np.array(layout.page_sizes)[table[1:, 0].astype(int)], 2)
+    table[1:, 1:] *= np.tile(np.reshape(layout.page_sizes, (-1, 2))[table[1:, 0].astype(int)], 2)
     row_of = _joined(parts, "u4") + np.repeat(np.array(first_rows, "u4"), [len(part) for part in parts])
     # Whole rows of six, as NumPy is slow over a last axis of two.
     scales, offsets = (np.tile(table[:, k : k + 2], 3).astype("f4").take(row_of, 0) for k in (1, 3))
@@ -172,17 +175,17 @@ def atlas_arrays(snapshot: Snapshot, layout: Layout) -> Arrays:
     offsets += scales
     pages = table[:, 0].astype("u4")[row_of]
     # Patches shrink with texels, so a kept UV far off the page would ask for millions of them.
-    reach = STRAY_PAGES * np.max(layout.page_sizes)
+    reach = STRAY_PAGES * np.max(layout.page_sizes, initial=0)
     if max(offsets.max(initial=0), -offsets.min(initial=0)) > reach:
         is_stray = np.abs(offsets).max(axis=1) > reach
         offsets[is_stray], pages[is_stray] = 0, NO_PAGE
-    return {"page_uvs": offsets, "triangle_pages": pages}
+    return {"page_uvs": offsets, "triangle_pages": pages, "texel_size": np.array([layout.texel_size], "f4")}
 
 
 def page_arrays(layout: Layout) -> Arrays:
     """Blank pages, one after another in one array."""
     pages = np.zeros(len(layout.page_sizes), PAGE)
-    pages["width"], pages["height"] = zip(*layout.page_sizes, strict=True)
+    pages["width"], pages["height"] = np.reshape(layout.page_sizes, (-1, 2)).T
     counts = [width * height for width, height in layout.page_sizes]
     pages["first_pixel"] = _starts(counts)
     return {"pages": pages, "pixels": np.zeros((sum(counts), 4), "f4")}

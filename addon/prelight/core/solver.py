@@ -1,12 +1,13 @@
 """The C solver, stage by stage."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from . import _native, records
+from .changes import has_same_transport
 from .errors import NoLight
 from .layout import Layout
 from .progress import Progress
@@ -25,12 +26,13 @@ def _has_light(snapshot: Snapshot) -> bool:
 
 
 class Solver:
-    """Holds a snapshot in the form that rays are traced in."""
+    """Holds a snapshot in the form that rays are traced in. One thread uses it at a time."""
 
     def __init__(self, snapshot: Snapshot, settings: Settings, progress: Progress) -> None:
         if not _has_light(snapshot):
             raise NoLight("The scene has no light. Add a lamp, a sky or an emissive material.")
-        self._snapshot, self._settings, self._progress = snapshot, settings, progress
+        self.snapshot, self.settings, self.progress = snapshot, settings, progress
+        self._rays, self._texels, self._seconds = 0, 0, Counter[str]()
         with progress.stage("Building the scene", 0.02):
             arrays = records.scene_arrays(snapshot)
             self._lamps = arrays["lamps"]
@@ -44,33 +46,55 @@ class Solver:
                 settings.embree_library,
             )
 
-    def _call(self, function: Callable[..., Any], arrays: records.Arrays, *more: int) -> Any:
-        return self._progress.call(function, arrays, self._settings.thread_count, self._handle, *more)
+    def call(self, function: Callable[..., Any], arrays: records.Arrays, *more: int) -> Any:
+        """Runs a C function of the form that native/python/stage.h describes."""
+        return self.progress.call(function, arrays, self.settings.thread_count, self._handle, *more)
+
+    def count(self, rays: int, texels: int = 0, seconds: Mapping[str, float] | None = None) -> None:
+        """Adds to `effort`."""
+        self._rays, self._texels = self._rays + rays, self._texels + texels
+        self._seconds.update(seconds)
+
+    @property
+    def effort(self) -> Effort:
+        return Effort(self._texels, self._rays, dict(self._seconds))
 
     def survey(self, find_sealed: bool = True) -> Survey:
-        with self._progress.stage("Surveying", 0.04):
-            arrays = blank_arrays(self._snapshot, find_sealed) | {"lamps": self._lamps}
-            survey = read_survey(self._snapshot, arrays, self._call(_native.survey, arrays))
+        with self.progress.stage("Surveying", 0.04):
+            arrays = blank_arrays(self.snapshot, find_sealed) | {"lamps": self._lamps}
+            survey = read_survey(self.snapshot, arrays, self.call(_native.survey, arrays))
         self._is_inside_out = survey.is_inside_out
         return survey
 
-    def solve(self, layout: Layout) -> tuple[Light, Effort]:
-        stage = self._progress.stage
-        with stage("Linking patches", 0.2):
-            atlas = records.atlas_arrays(self._snapshot, layout)
-            rays = self._call(
-                _native.link_patches, atlas | {"is_inside_out": self._is_inside_out.astype("u4")}
-            )
-        with stage("Bouncing light", 0.24):
-            rays += self._call(_native.light_patches, {}, self._settings.bounces)
+    def link(self, layout: Layout) -> None:
+        with self.progress.stage("Linking patches", 0.2):
+            self._atlas = records.atlas_arrays(self.snapshot, layout)
+            arrays = self._atlas | {"is_inside_out": self._is_inside_out.astype("u4")}
+            self.count(self.call(_native.link_patches, arrays))
 
-        arrays = atlas | records.page_arrays(layout)
-        pages, texels, seconds = [], 0, Counter[str]()
+    def bounce(self) -> None:
+        with self.progress.stage("Bouncing light", 0.24):
+            self.count(self.call(_native.light_patches, {}, self.settings.bounces))
+
+    def can_relight(self, snapshot: Snapshot) -> bool:
+        return has_same_transport(self.snapshot, snapshot)
+
+    def relight(self, snapshot: Snapshot) -> None:
+        """Lights the linked patches with the lamps, sky and colours of `snapshot`, which may be dark."""
+        if not self.can_relight(snapshot):
+            raise ValueError("the geometry or an opacity has changed, which needs a new solver")
+        with self.progress.stage("Bouncing light", 0):
+            arrays = records.light_arrays(snapshot)
+            self.call(_native.relight, arrays, snapshot.sky.shape[1])
+        self.snapshot, self._lamps = snapshot, arrays["lamps"]
+        self.bounce()
+
+    def bake_pages(self, layout: Layout) -> Light:
+        arrays = self._atlas | records.page_arrays(layout)
+        pages = []
         for page, (first, width, height) in enumerate(arrays["pages"].tolist()):
             end = first + width * height
-            with stage("Baking texels", 0.24 + 0.73 * end / len(arrays["pixels"])):
-                page_rays, page_texels, page_seconds = self._call(_native.bake_page, arrays, page)
+            with self.progress.stage("Baking texels", 0.24 + 0.73 * end / len(arrays["pixels"])):
+                self.count(*self.call(_native.bake_page, arrays, page))
             pages.append({"light": arrays["pixels"][first:end].reshape(height, width, 4)})
-            rays, texels = rays + page_rays, texels + page_texels
-            seconds.update(page_seconds)
-        return Light(tuple(pages)), Effort(texels, rays, dict(seconds))
+        return Light(tuple(pages))

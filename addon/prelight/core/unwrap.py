@@ -6,7 +6,7 @@ import numpy as np
 
 from .batch import Batch, Doubles, Flags, gather
 from .charts import Charts, MeshCharts, join_charts, unwrap
-from .density import Demand, demand_of, share_out
+from .density import Demand, demand_of, nominal_texel_size, share_out
 from .errors import PrelightError, Problem
 from .finished_uvs import take_finished_uvs
 from .hand_made import HandMade, drop_wasteful, inspect
@@ -14,7 +14,7 @@ from .layout import Layout, MeshLayout, Placement
 from .packing import Packing, pack, pack_in_budget
 from .progress import Progress
 from .settings import Settings
-from .snapshot import Floats, Snapshot
+from .snapshot import Floats, Role, Snapshot
 
 LIKELY_FILL = 0.93
 LEAST_TEXEL_SIZE = 1e-15  # keeps counts of texels finite
@@ -28,13 +28,9 @@ def lay_out(
     sealed: Sequence[Flags | None] | None = None,
 ) -> Layout:
     """`sealed` has, for each mesh, None or a flag for each triangle that is sealed away in every copy."""
-    lightmapped = [
-        index
-        for index, copy in enumerate(snapshot.copies)
-        if copy.role == "lightmap" and len(snapshot.meshes[copy.mesh].triangles)
-    ]
+    lightmapped = _copies_with_role(snapshot, "lightmap")
     if not lightmapped:
-        raise PrelightError("Nothing to bake: no visible surface has the role Lightmap.")
+        return _layout_without_pages(snapshot, settings)
     if settings.keep_uvs:
         return take_finished_uvs(snapshot, lightmapped, settings.page_size)
 
@@ -52,6 +48,25 @@ def lay_out(
             break
     packing = (pack_in_budget if settings.fit_pages else pack)(demand, texel_size, settings, progress)
     return _layout_of(snapshot, batch, charts, hand_made, packing)
+
+
+def _copies_with_role(snapshot: Snapshot, role: Role) -> list[int]:
+    return [
+        index
+        for index, copy in enumerate(snapshot.copies)
+        if copy.role == role and len(snapshot.meshes[copy.mesh].triangles)
+    ]
+
+
+def _layout_without_pages(snapshot: Snapshot, settings: Settings) -> Layout:
+    """Its texel size still sets how fine the solver's patches are."""
+    vertex_lit = _copies_with_role(snapshot, "vertex")
+    if not vertex_lit:
+        raise PrelightError("Nothing to bake: no visible surface has the role Lightmap or Vertex.")
+    texel_size = max(
+        settings.texel_size or nominal_texel_size(gather(snapshot, vertex_lit)), LEAST_TEXEL_SIZE
+    )
+    return Layout((None,) * len(snapshot.meshes), ((),) * len(snapshot.copies), (), texel_size)
 
 
 def _choose_density(demand: Demand, settings: Settings) -> tuple[Demand, float]:

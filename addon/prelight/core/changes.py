@@ -1,0 +1,51 @@
+"""What differs between two snapshots, and so how much of a solver's work still holds."""
+
+from collections.abc import Collection
+from dataclasses import fields, is_dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .snapshot import BLACK, Channel, Material, Snapshot
+
+_TRACED_OF_A_MESH = ("positions", "triangles", "normals", "slots", "material_uvs")
+
+
+def is_same(first: Any, second: Any) -> bool:
+    """Equality by content, for any part of a snapshot."""
+    if first is second:
+        return True
+    if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
+        return bool(np.array_equal(first, second))
+    if is_dataclass(first) and type(first) is type(second):
+        return all(is_same(getattr(first, its.name), getattr(second, its.name)) for its in fields(first))
+    if isinstance(first, tuple) and isinstance(second, tuple):
+        return len(first) == len(second) and all(map(is_same, first, second))
+    return bool(first == second)
+
+
+def _opacity(material: Material) -> tuple[Any, ...]:
+    """All that the network holds of a material. Rays never stop on glass that reflects nothing."""
+    is_translucent = any(material.translucency.factor)
+    is_black_glass = any(material.transmit.factor) and not any(material.albedo.factor)
+    return material.transmit, is_translucent, is_black_glass
+
+
+def _transport(snapshot: Snapshot) -> tuple[Any, ...]:
+    meshes = tuple(tuple(getattr(mesh, name) for name in _TRACED_OF_A_MESH) for mesh in snapshot.meshes)
+    return snapshot.origin, snapshot.copies, tuple(map(_opacity, snapshot.materials)), meshes
+
+
+def has_same_transport(first: Snapshot, second: Snapshot) -> bool:
+    """Whether light travels alike in both: they differ at most in lamps, sky, colours and emission."""
+    return is_same(_transport(first), _transport(second))
+
+
+def lit_only_by(snapshot: Snapshot, lamps: Collection[str]) -> Snapshot:
+    """The scene with the sky, the emitters and all but the named lamps black. Lamps keep their numbers."""
+    return replace(
+        snapshot,
+        lamps=tuple(lamp if lamp.name in lamps else replace(lamp, strength=BLACK) for lamp in snapshot.lamps),
+        materials=tuple(replace(material, emission=Channel()) for material in snapshot.materials),
+        sky=np.zeros((1, 1, 3), np.float32),
+    )

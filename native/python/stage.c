@@ -1,0 +1,64 @@
+#include "python/stage.h"
+
+#include <stdlib.h>
+
+static const char *const CAPSULE = "prelight.solver";
+
+typedef struct handle {
+    pl_solver solver; /* first, so that its address is the handle's */
+    bool is_busy;     /* guarded by the GIL */
+} handle;
+
+static void release(PyObject *capsule)
+{
+    handle *own = PyCapsule_GetPointer(capsule, CAPSULE);
+    pl_solver_destroy(&own->solver);
+    free(own);
+}
+
+PyObject *pl_solver_capsule(pl_solver **solver)
+{
+    handle *own = calloc(1, sizeof *own);
+    if (!own)
+        return PyErr_NoMemory();
+    *solver = &own->solver;
+    PyObject *capsule = PyCapsule_New(own, CAPSULE, release);
+    if (!capsule)
+        free(own);
+    return capsule;
+}
+
+bool pl_stage_begin(PyObject *arguments, pl_stage *stage)
+{
+    PyObject *arrays;
+    PyObject *capsule;
+    int threads;
+    *stage = (pl_stage){0};
+    if (!PyArg_ParseTuple(arguments, "OiO|i", &arrays, &threads, &capsule, &stage->number))
+        return false;
+    handle *own = PyCapsule_GetPointer(capsule, CAPSULE);
+    if (!own)
+        return false;
+    if (own->is_busy) {
+        PyErr_SetString(PyExc_ValueError, "another thread is using this solver");
+        return false;
+    }
+    own->is_busy = true;
+    stage->solver = &own->solver;
+    pl_call_begin(&stage->call, arrays, threads);
+    return true;
+}
+
+bool pl_stage_leave_python(pl_stage *stage)
+{
+    stage->python = pl_running(&stage->call.job) ? PyEval_SaveThread() : NULL;
+    return stage->python != NULL;
+}
+
+bool pl_stage_end(pl_stage *stage)
+{
+    if (stage->python)
+        PyEval_RestoreThread(stage->python);
+    ((handle *)stage->solver)->is_busy = false;
+    return pl_call_end(&stage->call);
+}
