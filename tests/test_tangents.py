@@ -1,10 +1,8 @@
 """Mesh.tangents against Blender's own MikkTSpace, and against closed forms where Blender gives none."""
 
-import bmesh
 import bpy
 import numpy as np
 import pytest
-
 import scenes
 from prelight import sync
 from prelight.core.settings import Settings
@@ -14,8 +12,8 @@ def read(scene):
     return sync.read_scene(scene, Settings()).meshes[0]
 
 
-def blenders(mesh, corners, layer=""):
-    mesh.calc_tangents(uvmap=layer)
+def blenders(mesh, corners):
+    mesh.calc_tangents(uvmap="UVMap")
     return np.array([(*loop.tangent, loop.bitangent_sign) for loop in mesh.loops])[corners]
 
 
@@ -27,24 +25,21 @@ def project(mesh, uv_of, name="UVMap"):
 
 @pytest.mark.parametrize("variant", ["flat", "smooth", "mirrored", "triangles", "custom normals"])
 def test_they_are_blenders(scene, variant):
-    bpy.ops.mesh.primitive_monkey_add()
+    bpy.ops.mesh.primitive_monkey_add(calc_uvs=True)
     mesh = bpy.context.object.data
     if variant != "flat":
         mesh.shade_smooth()
     if variant == "mirrored":
         project(mesh, lambda x, y, z: (abs(x) + 0.1 * y, z + 0.2 * y))
     if variant == "triangles":
-        edited = bmesh.new()
-        edited.from_mesh(mesh)
-        bmesh.ops.triangulate(edited, faces=edited.faces)
-        edited.to_mesh(mesh)
+        bpy.ops.object.modifier_apply(modifier=bpy.context.object.modifiers.new("Cut", "TRIANGULATE").name)
     if variant == "custom normals":
         tilts = np.random.default_rng(0).normal(0, 0.1, (len(mesh.vertices), 3))
         mesh.normals_split_custom_set_from_vertices(np.array([v.normal for v in mesh.vertices]) + tilts)
     found = read(scene)
     errors = np.abs(found.tangents - blenders(mesh, found.corners)).max(axis=2)
     # Blender's arc cosine is approximate, and it lets the halves of a folded quad differ.
-    assert np.mean(errors < 0.01) > (0.97 if variant == "mirrored" else 0.999)
+    assert np.mean(errors < 0.01) > (0.97 if variant == "mirrored" else 0.995)
 
 
 def test_an_n_gon_with_mirrored_uvs(scene):

@@ -2,11 +2,14 @@
 #include "python/call.h"
 
 extern PyMethodDef pl_atlas_methods[];
+extern PyMethodDef pl_export_methods[];
 extern PyMethodDef pl_solver_methods[];
 
 static int add_functions(PyObject *module)
 {
     if (PyModule_AddFunctions(module, pl_atlas_methods) != 0)
+        return -1;
+    if (PyModule_AddFunctions(module, pl_export_methods) != 0)
         return -1;
     return PyModule_AddFunctions(module, pl_solver_methods);
 }

@@ -5,12 +5,14 @@ Lengths are in Blender units, and colours are scene linear. Every number is fini
 
 import hashlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .errors import Problem
+from .tangents import find_tangents
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.uint32]
@@ -51,6 +53,18 @@ class Mesh:
     # By name, and only for an export. The colours that render are also under "".
     uv_layers: dict[str, Floats] = field(default_factory=dict)  # (T, 3, 2)
     colour_layers: dict[str, Floats] = field(default_factory=dict)  # (T, 3, 3)
+    named_uvs: Floats | None = None  # (T, 3, 2) `surface_uvs`, if a material names a layer
+
+    @property
+    def surface_uvs(self) -> Floats | None:
+        """(T, 3, 2) the UVs of each material's normal map, which an export writes as TEXCOORD_0."""
+        return self.texture_uvs if self.named_uvs is None else self.named_uvs
+
+    @cached_property
+    def tangents(self) -> Floats:
+        """(T, 3, 4) the MikkTSpace frame on `surface_uvs`; w is the bitangent's sign. Found on first use."""
+        names = ("positions", "triangles", "corners", "faces", "normals")
+        return find_tangents(self.surface_uvs, **{name: getattr(self, name) for name in names})
 
 
 @dataclass(frozen=True, eq=False)

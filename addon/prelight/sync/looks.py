@@ -152,28 +152,43 @@ class _Meshes:
     """A shape is one mesh, unless its copies wear materials that read one slot at different UVs."""
 
     def __init__(self) -> None:
-        self._all: list[tuple[Shape, dict[int, Frame | Surface]]] = []
+        self._all: list[tuple[Shape, dict[int, Frame | Surface], dict[int, str]]] = []
         self._numbers: dict[Shape, list[int]] = defaultdict(list)
 
     def number(self, shape: Shape, wears: list[_Wear]) -> int:
         wanted = {slot: wear.reads_at for wear in wears if wear.reads_at for slot in wear.slots}
+        layers = {slot: wear.shading.surface_layer for wear in wears for slot in wear.slots}
+        layers = {slot: layer for slot, layer in layers.items() if _is_another_layer(shape, layer)}
         for number in self._numbers[shape]:
-            settled = self._all[number][1]
-            if all(settled.get(slot, at) == at for slot, at in wanted.items()):
+            _, settled, its_layers = self._all[number]
+            if layers == its_layers and all(settled.get(slot, at) == at for slot, at in wanted.items()):
                 settled.update(wanted)
                 return number
         self._numbers[shape].append(len(self._all))
-        self._all.append((shape, wanted))
+        self._all.append((shape, wanted, layers))
         return len(self._all) - 1
 
     def finish(self) -> list[Mesh]:
         meshes = []
-        for number, (shape, settled) in enumerate(self._all):
-            mesh = shape.mesh
+        for number, (shape, settled, layers) in enumerate(self._all):
+            mesh = replace(shape.mesh, named_uvs=_named_uvs(shape, layers)) if layers else shape.mesh
             if number != self._numbers[shape][0]:  # Only one of them can keep its layout in the datablock.
                 mesh = replace(mesh, datablock=None)
             meshes.append(replace(mesh, material_uvs=_material_uvs(shape, settled)) if settled else mesh)
         return meshes
+
+
+def _is_another_layer(shape: Shape, layer: str) -> bool:
+    uvs = shape.uvs(layer) if layer else None
+    return uvs is not None and not np.array_equal(uvs, place(shape, Frame(), slice(None)))
+
+
+def _named_uvs(shape: Shape, layers: dict[int, str]) -> Floats:
+    uvs = place(shape, Frame(), slice(None)).copy()
+    for slot, layer in layers.items():
+        triangles = np.flatnonzero(shape.mesh.slots == slot)
+        uvs[triangles] = place(shape, Frame(layer), triangles)
+    return uvs
 
 
 def _material_uvs(shape: Shape, settled: dict[int, Frame | Surface]) -> Floats:

@@ -211,7 +211,8 @@ class Walk:
     def _shape(self, mesh: bpy.types.Mesh, member: bpy.types.Object, shadings: tuple[Shading, ...]) -> Shape:
         authored = member.data if member.type == "MESH" else None
         is_plain = _is_plain(member)
-        layers = sorted({shading.frame.layer for shading in shadings if shading.frame} - {""})
+        framed = {shading.frame.layer for shading in shadings if shading.frame}
+        layers = sorted((framed | {shading.surface_layer for shading in shadings}) - {""})
         address = authored if is_plain else (mesh.as_pointer(), *layers)
         shape = self._by_address.get(address)
         is_new = shape is None

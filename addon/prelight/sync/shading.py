@@ -57,6 +57,11 @@ def _frame(output: Plug) -> Frame | None:
     )
 
 
+def _layers(outputs: list[Plug]) -> set[str]:
+    framed = {frame.layer for frame in map(_frame, outputs) if frame}
+    return framed | {layer for layer in map(uv_layer, outputs) if layer is not None}
+
+
 def trait(output: Plug) -> str | None:
     """The property of an object that an output gives: an Object Info output, or like OBJECT:wear."""
     node = output.socket.node
@@ -123,6 +128,20 @@ class Shading:
         leading = [self.needs[value] for value in self.cutting or self.needs]
         frames = {frame for needs in leading for frame in needs.frames}
         return frames.pop() if len(frames) == 1 and not any(needs.reads_mesh for needs in leading) else None
+
+    @cached_property
+    def surface_layer(self) -> str:
+        """Its normal map's UV layer, or else the only one it reads. Empty for the one that renders."""
+        plug = surface(self.material) if self.material and node_tree(self.material) else None
+        outputs = upstream(plug) if plug else []
+        for relief in (output for output in outputs if output.socket.node.type in ("NORMAL_MAP", "BUMP")):
+            node = relief.socket.node
+            if getattr(node, "uv_map", ""):
+                return str(node.uv_map)
+            if layers := _layers(upstream(relief.input("Height" if node.type == "BUMP" else "Color"))):
+                return min(layers)
+        layers = _layers(outputs)
+        return layers.pop() if len(layers) == 1 else ""
 
     @cached_property
     def traits(self) -> list[str]:
