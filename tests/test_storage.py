@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import time
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -57,7 +58,7 @@ def test_the_stored_image_and_layer_give_the_light_inside_blender(scene):
     floor = scenes.plane(cuts=4).data
     bake()
     stored = scene["prelight_bake"]
-    image, (_, *scale, x, y) = stored["pages"]["0"], stored["placements"]
+    image, (_, *scale, x, y) = stored["pages"]["0"]["light"], stored["placements"]
     pixels = np.reshape(image.pixels, (*image.size[:][::-1], 4))
     face = floor.polygons[6]
     uv = np.mean([uvs(floor)[corner] for corner in face.loop_indices], axis=0)
@@ -307,6 +308,7 @@ def test_a_large_bake_lies_beside_the_file_and_moves_with_it(level, tmp_path, mo
     bake()
     assert saved.exists() and not bpy.data.images[0].packed_file
     bpy.ops.wm.save_mainfile()
+    scenes.reset()
     assert not saved.exists() and len(list(beside.iterdir())) == 2
 
     shutil.move(tmp_path / "here", tmp_path / "there")
@@ -371,3 +373,33 @@ def test_a_bake_of_a_newer_format_is_left_alone(level, tmp_path):
     for action in (bake, prelight.clear, lambda: prelight.export(tmp_path)):
         with pytest.raises(PrelightError, match="newer Prelight"):
             action()
+
+
+def test_an_undo_past_a_save_brings_a_large_bake_back_whole(level, tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "MAX_PACKED_BYTES", 0)
+    reopen(tmp_path / "level.blend")
+    bake()
+    first = pages(tmp_path / "out")
+    bpy.ops.ed.undo_push()
+    bake(texel_size=0.2)
+    bpy.ops.ed.undo_push()
+    bpy.ops.wm.save_mainfile()
+    bpy.ops.ed.undo()
+    assert pages(tmp_path / "out") == first
+    reopen(tmp_path / "level.blend")
+    assert pages(tmp_path / "out") == first
+    assert len(list((tmp_path / "level_prelight").iterdir())) == 1
+
+
+def test_a_bake_of_version_1_opens_whole_and_is_not_outdated(scene, tmp_path):
+    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / "data/version_1.blend"))
+    assert bpy.context.scene["prelight_bake"]["version"] == 1
+    assert prelight.last_report().pages == ((44, 44), (44, 24))
+    assert prelight.export(tmp_path) == ()
+    assert_lit(export(tmp_path), *CENTRES)
+    bpy.data.lights[0].energy *= 2
+    assert "outdated" in prelight.export(tmp_path)[0].cause
+    bake(lock_layout=True)
+    assert len(bpy.data.images) == 2 + len(bpy.context.scene["prelight_bake"]["arrays"])
+    prelight.clear()
+    assert not bpy.data.images and len(bpy.data.scenes) == 1

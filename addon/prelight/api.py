@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +13,17 @@ from . import __version__, sync
 from .baking import WATCH_SECONDS as WATCH_SECONDS
 from .baking import Baking as Baking
 from .core.errors import PrelightError, Problem
-from .core.layout import Layout
 from .core.progress import Progress
-from .core.snapshot import Snapshot
 from .export.folder import MANIFEST, REPORT, SCENE, page_name, replacing_export
 from .export.gltf import write_scene
 from .export.manifest import manifest
 from .export.picture import render
 from .output import pages, record, store
+from .output.baked import Baked as Baked
+from .output.baked import read_bake as read_bake
 from .output.report import Report
-from .output.restore import Restored, restore_layout
 from .sync import properties
 from .sync import set_role as set_role
-
-_SAVE_HANDLERS = (
-    (bpy.app.handlers.save_pre, pages.pack_borrowed_pages),
-    (bpy.app.handlers.save_post, pages.remove_unused_page_files),
-)
 
 # The module bpy 4.5 hangs at exit while a handler or a class of ours still refers to it. Python drops those
 # references only from modules that are alive when it shuts down, so this keeps them alive.
@@ -44,24 +38,6 @@ def bake(
     baking = Baking(scene, sync.read_settings(scene, **settings))
     baking.wait(watch)
     return baking.store(scene)
-
-
-@dataclass(frozen=True, eq=False)
-class Baked:
-    """The scene as it is now, with its stored bake."""
-
-    snapshot: Snapshot
-    restored: Restored
-    page_files: list[bytes]
-
-    def layout(self) -> Layout:
-        return self.restored.complete("The bake is outdated", "Bake again.")
-
-
-def read_bake(scene: bpy.types.Scene, purpose: sync.Purpose) -> Baked:
-    page_files = [pages.read_page_file(image) for image in record.read_record(scene).pages]
-    snapshot = sync.read_scene(scene, sync.read_settings(scene), purpose)
-    return Baked(snapshot, restore_layout(record.read_record(scene), snapshot), page_files)
 
 
 def export(
@@ -134,13 +110,13 @@ def prepare(scene: bpy.types.Scene = None) -> bpy.types.Scene:
 def prepare_blender() -> None:
     """Lets a script work without enabling the add-on."""
     properties.register()
-    for handlers, handler in _SAVE_HANDLERS:
+    for handlers, handler in pages.HANDLERS:
         if handler not in handlers:
             handlers.append(handler)
 
 
 def release_blender() -> None:
-    for handlers, handler in _SAVE_HANDLERS:
+    for handlers, handler in pages.HANDLERS:
         handlers.remove(handler)
     properties.unregister()
 

@@ -1,10 +1,9 @@
 """A bake under way: the scene is read and stored on the main thread, and solved on a worker."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -17,8 +16,9 @@ from .core.progress import Progress
 from .core.settings import Settings
 from .core.snapshot import Snapshot
 from .core.solver import Solver
-from .output import pages, record, store
+from .output import record, store
 from .output.digests import Digests, geometry_digest, take_digests
+from .output.light_files import LightFiles, encode_light
 from .output.report import Report, peak_memory
 from .output.restore import restore_layout
 
@@ -31,7 +31,7 @@ STEADY_SECONDS = 1.0
 class _Solved:
     layout: Layout
     digests: Digests
-    pages: Sequence[bytes]
+    files: LightFiles
     report: Report
 
 
@@ -60,7 +60,7 @@ class Baking:
         light = stages.light(solver, places)
         layout, effort = places.layout, solver.effort
         with progress.stage("Encoding", 0.99):
-            encoded = [pages.encode_page(images, page["light"], progress) for page in light.pages]
+            files = encode_light(images, light, progress)
             digests = take_digests(snapshot, [geometry_digest(mesh) for mesh in snapshot.meshes])
         report = Report(
             problems=(*snapshot.problems, *places.problems),
@@ -73,7 +73,7 @@ class Baking:
             texel_size=layout.texel_size,
             peak_memory=peak_memory(),
         )
-        return _Solved(layout, digests, encoded, report)
+        return _Solved(layout, digests, files, report)
 
     @property
     def is_done(self) -> bool:
@@ -111,10 +111,15 @@ class Baking:
         solved = self._future.result()
         with self.progress.stage("Storing", 1):
             # Not on the worker: a save would delete pages that no image names yet.
-            blend = Path(bpy.data.filepath) if bpy.data.filepath and not self._pack else None
-            placed, problems = store.place_pages(solved.pages, blend)
-            report = replace(solved.report, problems=(*solved.report.problems, *problems))
-            store.store(scene, self._snapshot, solved.layout, solved.digests, placed, report)
+            report = store.store(
+                scene,
+                self._snapshot,
+                solved.layout,
+                solved.digests,
+                solved.files,
+                solved.report,
+                pack=self._pack,
+            )
         report = replace(report, seconds=self.progress.seconds)
         record.write_report(scene, report)
         return report

@@ -1,13 +1,15 @@
 """Tells whether a scene is still what was baked. Names and order play no part."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import MISSING, dataclass, fields, is_dataclass
+from numbers import Real
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.snapshot import Channel, Lamp, Material, Mesh, Snapshot, digest
+from ..core.snapshot import Channel, Copy, Lamp, Material, Mesh, Snapshot, digest
 
 # Textures are large, and an edit that changes the light shows in a sample of their texels.
 TEXTURE_STEP = 7
@@ -15,11 +17,31 @@ TEXTURE_STEP = 7
 SIGNIFICANT_BITS = 10
 TRANSFORM_DECIMALS = 4
 
+# Any other field counts only while it is off its default, so that a new one outdates no stored bake.
+_ALWAYS_COUNTED = {
+    Channel: ("factor", "texture"),
+    Material: ("albedo", "translucency", "emission", "transmit"),
+    Lamp: (
+        "kind", "world_from_lamp", "strength", "radius", "soft_falloff", "angle", "blend", "size", "pattern",
+        "casts_shadow", "bounce_only", "light_link", "shadow_link",
+    ),
+}  # fmt: skip
+# Of a copy: what has no bearing on the light, or is counted in another way.
+_NOT_TRAITS = frozenset({
+    "name", "mesh", "world_from_object", "materials", "material_names", "source", "is_instance", "role",
+    "side", "texel_scale", "casts_shadow", "bounces_light", "lod_group",
+})  # fmt: skip
+
 
 @dataclass(frozen=True)
 class Digests:
-    geometry: Sequence[str]  # for each mesh of the snapshot
-    lighting: str
+    """Each sequence is in the snapshot's order."""
+
+    geometry: Sequence[str]  # of each mesh
+    looks: Sequence[str]  # of each copy: all that bears on the light but its geometry, role and place
+    materials: Sequence[str]
+    lamps: Sequence[str]
+    sky: str
 
 
 def geometry_digest(mesh: Mesh) -> str:
@@ -29,25 +51,59 @@ def geometry_digest(mesh: Mesh) -> str:
 def take_digests(snapshot: Snapshot, geometry: Sequence[str]) -> Digests:
     slots = [digest(mesh.slots) for mesh in snapshot.meshes]
     materials = [_describe(material) for material in snapshot.materials]
-    lines = [_describe(lamp) for lamp in snapshot.lamps]
-    lines += [
-        f"{geometry[c.mesh]} {slots[c.mesh]} {_of_transform(c.world_from_object)} {c.role} {c.side} "
-        f"{c.casts_shadow} {c.bounces_light} {[materials[m] for m in c.materials]}"
+    traits = [field.name for field in fields(Copy) if field.name not in _NOT_TRAITS]
+    settings_of = attrgetter("mesh", "materials", "side", "casts_shadow", "bounces_light", *traits)
+    known: dict[Any, str] = {}  # A scatter's copies are all alike.
+    looks = []
+    for copy in snapshot.copies:
+        if (key := settings_of(copy)) not in known:
+            known[key] = _of_text(
+                slots[copy.mesh], _surface(copy, materials), *_off_default(copy, _NOT_TRAITS)
+            )
+        looks.append(known[key])
+    return Digests(
+        geometry, looks, materials, [_describe(lamp) for lamp in snapshot.lamps], _of_value(snapshot.sky)
+    )
+
+
+def whole_digest(snapshot: Snapshot, digests: Digests) -> str:
+    """All that a record of version 1 knows of what was baked."""
+    slots = [digest(mesh.slots) for mesh in snapshot.meshes]
+    copies = [
+        f"{digests.geometry[c.mesh]} {slots[c.mesh]} {_of_transform(c.world_from_object)} {c.role} "
+        f"{_surface(c, digests.materials)}"
         for c in snapshot.copies
         if c.role != "ignored"
     ]
-    return Digests(geometry, _of_text(_of_value(snapshot.sky), *sorted(lines)))
+    return _of_text(digests.sky, *sorted([*digests.lamps, *copies]))
 
 
-def _describe(item: Lamp | Material | Channel) -> str:
-    return _of_text(*(_of_value(getattr(item, field.name)) for field in fields(item) if field.name != "name"))
+def _surface(copy: Copy, materials: Sequence[str]) -> str:
+    return f"{copy.side} {copy.casts_shadow} {copy.bounces_light} {[materials[m] for m in copy.materials]}"
+
+
+def _describe(item: Any) -> str:
+    always = _ALWAYS_COUNTED.get(type(item), ())
+    return _of_text(
+        *(_of_value(getattr(item, name)) for name in always), *_off_default(item, {"name", *always})
+    )
+
+
+def _off_default(item: Any, left_out: Container[str]) -> Iterator[str]:
+    for field in fields(item):
+        if field.name not in left_out:
+            default = field.default if field.default_factory is MISSING else field.default_factory()
+            if (value := _of_value(getattr(item, field.name))) != _of_value(default):
+                yield f"{field.name} {value}"
 
 
 def _of_value(value: Any) -> str:
-    if isinstance(value, Channel):
+    if is_dataclass(value):
         return _describe(value)
     if isinstance(value, np.ndarray):
         return _of_numbers(_quadrant_sums(value)) if value.ndim == 3 else _of_transform(value)
+    if isinstance(value, tuple) and not all(isinstance(member, Real) for member in value):
+        return _of_text(*map(_of_value, value))
     return _of_numbers(value) if isinstance(value, float | tuple) else str(value)
 
 

@@ -1,9 +1,11 @@
 """Pixels between NumPy, image files and Blender. Rows run bottom-up."""
 
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.errors import PrelightError
 from ..core.snapshot import Floats
@@ -12,9 +14,9 @@ from ..sync.pixels import open_image_io
 LARGEST_HALF = 65504.0
 
 
-def read_image(path: Path) -> Floats:
+def read_image(path: Path, kind: str = "float") -> NDArray[Any]:
     source = open_image_io().ImageInput.open(str(path))
-    pixels: Floats | None = source.read_image("float") if source else None
+    pixels: NDArray[Any] | None = source.read_image(kind) if source else None
     if pixels is None:
         raise PrelightError("A lightmap is damaged. Bake again.")
     return pixels[::-1]
@@ -28,4 +30,6 @@ def float_image(name: str, colours: Floats) -> bpy.types.Image:
 
 
 def rgba(colours: Floats) -> Floats:
+    if colours.shape[-1] == 4:
+        return colours
     return np.concatenate([colours, np.ones_like(colours[..., :1])], axis=-1, dtype=np.float32)

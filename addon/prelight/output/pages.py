@@ -1,12 +1,15 @@
-"""Lightmap pages as half-float EXR files, and the Blender images that hold them."""
+"""Maps and arrays as EXR files, and the Blender images that hold them."""
 
+import atexit
 import hashlib
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.errors import PrelightError
 from ..core.progress import Progress
@@ -14,18 +17,33 @@ from ..core.snapshot import Floats
 from ..sync.nodes import image_path
 from ..sync.scratch import temporary_folder
 from .failures import replacing_file
-from .images import LARGEST_HALF, read_image
+from .images import LARGEST_HALF, read_image, rgba
 
 # A larger bake lies beside the .blend, so that saving and opening the file stay quick.
 MAX_PACKED_BYTES = 64 * 2**20
 PAGE_FILE = re.compile(r"lightmap_[0-9a-f]{16}\.exr")
 BAND_ROWS = 256  # between two looks at Cancel
+WORDS_IN_ROW = 2048
+
+# By folder: the files that its .blend did not need when it was last saved.
+_unneeded: dict[Path, list[Path]] = {}
 
 
 def encode_page(library: Any, page: Floats, progress: Progress) -> bytes:
-    """Touches no Blender data, so any thread may call it."""
-    height, width, _ = page.shape
-    spec = library.ImageSpec(width, height, 3, "half")
+    """Half floats, with alpha unless that is 1 everywhere. Any thread may call it."""
+    has_alpha = page.shape[2] == 4 and page[..., 3].min() < 1
+    return _encode(library, page if has_alpha else page[..., :3], "half", progress)
+
+
+def encode_bytes(library: Any, data: NDArray[np.uint8], progress: Progress) -> bytes:
+    """Without loss, and padded with zeros. As an image, Blender packs it and keeps its path right."""
+    words = np.pad(data, (0, -len(data) % (4 * WORDS_IN_ROW))).view(np.uint32)
+    return _encode(library, words.reshape(-1, WORDS_IN_ROW, 1), "uint", progress)
+
+
+def _encode(library: Any, pixels: NDArray[Any], kind: str, progress: Progress) -> bytes:
+    height, width, channels = pixels.shape
+    spec = library.ImageSpec(width, height, channels, kind)
     spec.attribute("compression", "zip:1")
     spec.attribute("DateTime", "1970:01:01 00:00:00")  # Equal pixels make equal files.
     with temporary_folder() as folder:
@@ -34,19 +52,33 @@ def encode_page(library: Any, page: Floats, progress: Progress) -> bytes:
         is_written = output.open(str(path), spec)
         for top in range(0, height, BAND_ROWS):
             progress.check()
-            band = np.minimum(page[::-1][top : top + BAND_ROWS], LARGEST_HALF)[..., :3]
+            band = pixels[::-1][top : top + BAND_ROWS]
+            band = np.minimum(band, LARGEST_HALF) if kind == "half" else band.copy()
             is_written = is_written and output.write_scanlines(top, top + len(band), 0, band)
         if not (output.close() and is_written):
             raise PrelightError(f"Cannot write a lightmap into {folder}. Free some space on that disk.")
         return path.read_bytes()
 
 
+def decode_map(encoded: bytes) -> Floats:
+    """(height, width, 4), rows bottom-up."""
+    return np.ascontiguousarray(rgba(_decode(encoded, "float")))
+
+
 def decode_page(encoded: bytes) -> Floats:
     """(height, width, 3), rows bottom-up."""
+    return _decode(encoded, "float")[..., :3]
+
+
+def decode_bytes(encoded: bytes) -> NDArray[np.uint8]:
+    return _decode(encoded, "uint").ravel().view(np.uint8)
+
+
+def _decode(encoded: bytes, kind: str) -> NDArray[Any]:
     with temporary_folder() as folder:
         path = folder / "page.exr"
         path.write_bytes(encoded)
-        return read_image(path)
+        return read_image(path, kind)
 
 
 def page_folder(blend: Path) -> Path:
@@ -69,7 +101,7 @@ def new_page_image(name: str, source: bytes | Path) -> bpy.types.Image:
         image.filepath_raw = bpy.path.relpath(str(source))
     else:
         image.pack(data=source, data_len=len(source))
-    image.source = "FILE"
+    image.source, image.alpha_mode = "FILE", "CHANNEL_PACKED"
     return image
 
 
@@ -96,10 +128,27 @@ def pack_borrowed_pages(saved_path: str, *_: Any) -> None:
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
-def remove_unused_page_files(saved_path: str, *_: Any) -> None:
-    """Runs after a save: only then is it certain that the file no longer needs its older pages."""
+def note_unused_page_files(saved_path: str, *_: Any) -> None:
+    """Runs after a save: only then is it certain that the file on disk no longer needs its older pages."""
     used = {image_path(image).name for image in bpy.data.images if image.filepath_raw}
-    if saved_path and saved_path == bpy.data.filepath:
-        for path in page_folder(Path(saved_path)).glob("*.exr"):
-            if PAGE_FILE.fullmatch(path.name) and path.name not in used:
+    if saved_path:
+        folder = page_folder(Path(saved_path))
+        pages = (path for path in folder.glob("*.exr") if PAGE_FILE.fullmatch(path.name))
+        _unneeded[folder] = [path for path in pages if path.name not in used]
+
+
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def remove_unused_page_files(*_: Any) -> None:
+    """Runs when a file is closed, since until then an undo can bring its older bakes back."""
+    while _unneeded:
+        for path in _unneeded.popitem()[1]:
+            with suppress(OSError):
                 path.unlink()
+
+
+HANDLERS = (
+    (bpy.app.handlers.save_pre, pack_borrowed_pages),
+    (bpy.app.handlers.save_post, note_unused_page_files),
+    (bpy.app.handlers.load_post, remove_unused_page_files),
+)
+atexit.register(remove_unused_page_files)

@@ -1,7 +1,8 @@
 """The record of a bake: one custom property of the scene, which Blender keeps with or without the add-on."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import bpy
@@ -11,10 +12,13 @@ from numpy.typing import NDArray
 from ..core.errors import PrelightError
 from ..core.layout import Placement
 from ..core.snapshot import Indices
+from .light_files import LightFiles
+from .pages import read_page_file
 from .report import Report
 
 KEY = "prelight_bake"
-VERSION = 1
+VERSION = 2
+NO_SHAPE = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,56 +33,91 @@ class Shape:
 
 @dataclass(frozen=True, eq=False)
 class Receiver:
-    """A baked copy. Its name only breaks ties."""
+    """A copy as it was baked. Its name only breaks ties, and tells the artist what has gone."""
 
     name: str
-    shape: int
+    role: str
+    mesh: int  # into `Record.geometry`
+    look: int  # into `Inputs.looks`
+    shape: int  # NO_SHAPE unless it is lightmapped
     world_from_object: NDArray[np.float64]
     placements: tuple[Placement, ...]
 
 
+@dataclass(frozen=True)
+class Inputs:
+    """What decided the light, besides the receivers: digests, and the names to report them by."""
+
+    looks: Sequence[str] = ()
+    materials: Sequence[str] = ()
+    lamps: Mapping[str, str] = field(default_factory=dict)
+    sky: str = ""
+    scene_settings: Mapping[str, Any] = field(default_factory=dict)  # the report has those that were used
+    whole: str = ""  # in place of all these, in a bake from version 1
+
+
 @dataclass(frozen=True, eq=False)
 class Record:
-    """Refers to datablocks, so it must not outlive an undo or the loading of a file."""
+    """Refers to datablocks, so it must not outlive an undo or the loading of a file.
 
+    Geometry and receivers are in the order of the meshes and copies that were baked.
+    """
+
+    geometry: tuple[str, ...]
     shapes: tuple[Shape, ...]
     receivers: tuple[Receiver, ...]
-    pages: tuple[bpy.types.Image | None, ...]  # None where the artist has deleted the image
     page_sizes: tuple[tuple[int, int], ...]
     texel_size: float
-    lighting: str  # digest of all that decides the light
+    inputs: Inputs
+    pages: tuple[dict[str, bpy.types.Image | None], ...]  # by map; None where the artist deleted the image
+    light: str  # `LightFiles.description`
+    arrays: tuple[bpy.types.Image | None, ...]  # `LightFiles.arrays`, if there are any
     companion: bpy.types.Scene | None
+    report: Report
 
 
 def has_bake(scene: bpy.types.Scene) -> bool:
     return KEY in scene
 
 
-def write_record(scene: bpy.types.Scene, record: Record, report: Report) -> None:
+def write_record(scene: bpy.types.Scene, record: Record) -> None:
+    scene[KEY] = to_property(record)
+
+
+def read_record(scene: bpy.types.Scene) -> Record:
+    return from_property(_stored(scene))
+
+
+def to_property(record: Record) -> dict[str, Any]:
     shapes, receivers = record.shapes, record.receivers
     placements = [(p.page, *p.scale, *p.offset) for receiver in receivers for p in receiver.placements]
     index = {
+        "geometry": record.geometry,
         "shapes": [(shape.geometry, shape.uvs) for shape in shapes],
-        "receivers": [(r.name, r.shape, len(r.placements)) for r in receivers],
+        "receivers": [(r.name, r.role, r.mesh, r.look, r.shape, len(r.placements)) for r in receivers],
         "page_sizes": record.page_sizes,
+        "maps": [list(page) for page in record.pages],
         "texel_size": record.texel_size,
-        "lighting": record.lighting,
     }
-    scene[KEY] = {
+    return {
         "version": VERSION,
         "index": json.dumps(index, default=lambda number: number.item()),
+        "inputs": json.dumps(asdict(record.inputs)),
         "transforms": np.array([r.world_from_object for r in receivers], np.float64).ravel(),
         "placements": np.array(placements, np.float64).ravel(),
         "parts": {str(k): s.parts.astype(np.int32) for k, s in enumerate(shapes) if s.parts is not None},
         "derived": {str(k): s.derived for k, s in enumerate(shapes) if s.derived},
-        "pages": {str(k): image for k, image in enumerate(record.pages)},
+        "pages": {str(k): page for k, page in enumerate(record.pages)},
+        "light": record.light,
+        "arrays": {str(k): image for k, image in enumerate(record.arrays)},
         "companion": record.companion,
-        "report": report.to_json(),
+        "report": record.report.to_json(),
     }
 
 
-def read_record(scene: bpy.types.Scene) -> Record:
-    stored = _stored(scene)
+def from_property(stored: Any) -> Record:
+    if stored["version"] == 1:
+        stored = _from_version_1(stored)
     index = json.loads(stored["index"])
     parts = {int(k): np.array(values, np.uint32) for k, values in stored["parts"].items()}
     derived = {int(k): mesh for k, mesh in stored["derived"].items()}
@@ -86,19 +125,56 @@ def read_record(scene: bpy.types.Scene) -> Record:
     rows = np.array(stored["placements"], np.float64).reshape(-1, 5).tolist()
     placements = (Placement(int(page), (sx, sy), (x, y)) for page, sx, sy, x, y in rows)
     return Record(
+        geometry=tuple(index["geometry"]),
         shapes=tuple(
             Shape(geometry, uvs, parts.get(k), derived.get(k))
             for k, (geometry, uvs) in enumerate(index["shapes"])
         ),
         receivers=tuple(
-            Receiver(name, shape, transform, tuple(next(placements) for _ in range(count)))
-            for (name, shape, count), transform in zip(index["receivers"], transforms, strict=True)
+            Receiver(name, role, mesh, look, shape, transform, tuple(next(placements) for _ in range(count)))
+            for (name, role, mesh, look, shape, count), transform in zip(
+                index["receivers"], transforms, strict=True
+            )
         ),
-        pages=tuple(stored["pages"].get(str(k)) for k in range(len(index["page_sizes"]))),
         page_sizes=tuple(tuple(size) for size in index["page_sizes"]),
         texel_size=index["texel_size"],
-        lighting=index["lighting"],
+        inputs=Inputs(**json.loads(stored["inputs"])),
+        pages=tuple(
+            {name: stored["pages"][str(k)].get(name) for name in names}
+            for k, names in enumerate(index["maps"])
+        ),
+        light=stored["light"],
+        arrays=tuple(stored["arrays"].values()),
         companion=stored.get("companion"),
+        report=Report.from_json(stored["report"]),
+    )
+
+
+def _from_version_1(stored: Any) -> dict[str, Any]:
+    """That has one map to a page and no other light, and lists only lightmapped copies."""
+    index = json.loads(stored["index"])
+    pages = range(len(index["page_sizes"]))
+    index |= {
+        "geometry": [geometry for geometry, _ in index["shapes"]],
+        "receivers": [
+            (name, "lightmap", shape, 0, shape, count) for name, shape, count in index["receivers"]
+        ],
+        "maps": [["light"] for _ in pages],
+    }
+    return dict(stored.items()) | {
+        "index": json.dumps(index),
+        "inputs": json.dumps({"whole": index["lighting"]}),
+        "pages": {str(k): {"light": stored["pages"].get(str(k))} for k in pages},
+        "light": json.dumps({"fields": {"pages": []}}),
+        "arrays": {},
+    }
+
+
+def read_files(record: Record) -> LightFiles:
+    return LightFiles(
+        tuple({name: read_page_file(image) for name, image in page.items()} for page in record.pages),
+        record.light,
+        read_page_file(record.arrays[0]) if record.arrays else None,
     )
 
 

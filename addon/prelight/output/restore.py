@@ -1,24 +1,37 @@
-"""Finds a stored layout's receivers in the scene as it is now, by geometry and transform."""
+"""Finds a stored bake's receivers in the scene as it is now, by geometry and transform."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.errors import PrelightError
 from ..core.layout import Layout, MeshLayout, Placement
 from ..core.snapshot import Copy, Mesh, Snapshot, digest
 from .companion import TOLERANCE, derived_uvs, is_nearly
-from .digests import Digests, geometry_digest, take_digests
-from .record import Receiver, Record, Shape
+from .digests import Digests, geometry_digest, take_digests, whole_digest
+from .record import NO_SHAPE, Record, Shape
 from .uv_layers import by_corner
+
+NOT_BAKED = -1
+LIT_ROLES = ("lightmap", "vertex")
+# Matching sorts places along it. No grid of copies lines up with it.
+_SKEW = np.array([0.5437, 0.3125, 0.1438])
 
 
 @dataclass(frozen=True, eq=False)
 class Restored:
     layout: Layout  # of the snapshot's copies; those without a receiver have no placements
-    unmatched: tuple[str, ...]  # copies that should be lightmapped, and have no receiver
-    light_is_outdated: bool
+    unmatched: tuple[str, ...]  # copies that should have light of their own, and have no receiver
+    changes: tuple[str, ...]  # the objects, lamps, materials and sky that are not as they were baked
+    # For each copy and each mesh of the snapshot: its number when it was baked, or NOT_BAKED.
+    baked_copies: NDArray[np.int64]
+    baked_meshes: NDArray[np.int64]
+
+    @property
+    def light_is_outdated(self) -> bool:
+        return bool(self.changes)
 
     def complete(self, consequence: str, remedy: str) -> Layout:
         if self.unmatched:
@@ -32,30 +45,61 @@ def restore_layout(record: Record, snapshot: Snapshot) -> Restored:
     digests = take_digests(snapshot, _recognise(record, snapshot))
     meshes: list[MeshLayout | None] = [None] * len(snapshot.meshes)
     placements: list[tuple[Placement, ...]] = [()] * len(snapshot.copies)
+    baked_copies, baked_meshes = (np.full(len(items), NOT_BAKED) for items in (placements, meshes))
     chosen: dict[int, Shape] = {}
-    for index, receiver in _match(record, snapshot, digests).items():
-        mesh, shape = snapshot.copies[index].mesh, record.shapes[receiver.shape]
-        if mesh not in chosen:
-            chosen[mesh], meshes[mesh] = shape, _mesh_layout(snapshot.meshes[mesh], shape)
-        # Copies that were baked apart and share a mesh only now cannot both keep their UVs.
-        if meshes[mesh] and shape.uvs == chosen[mesh].uvs:
+    matches = _match(record, snapshot, digests)
+    for index, number in matches.items():
+        mesh, receiver = snapshot.copies[index].mesh, record.receivers[number]
+        if receiver.shape != NO_SHAPE:
+            shape = record.shapes[receiver.shape]
+            if mesh not in chosen:
+                chosen[mesh], meshes[mesh] = shape, _mesh_layout(snapshot.meshes[mesh], shape)
+            # Copies that were baked apart and share a mesh only now cannot both keep their UVs.
+            if not meshes[mesh] or shape.uvs != chosen[mesh].uvs:
+                continue
             placements[index] = receiver.placements
-    unmatched = tuple(
-        copy.name
-        for copy, placed in zip(snapshot.copies, placements, strict=True)
-        if _is_lightmapped(snapshot, copy) and not placed
-    )
+        baked_copies[index] = number
+        if baked_meshes[mesh] == NOT_BAKED or receiver.role == "vertex":
+            baked_meshes[mesh] = receiver.mesh
+    roles = ("lightmap",) if record.inputs.whole else LIT_ROLES
+    lacking = (snapshot.copies[index] for index in np.flatnonzero(baked_copies == NOT_BAKED))
+    unmatched = tuple(c.name for c in lacking if c.role in roles and len(snapshot.meshes[c.mesh].triangles))
+    layout = Layout(tuple(meshes), tuple(placements), record.page_sizes, record.texel_size)
     return Restored(
-        Layout(tuple(meshes), tuple(placements), record.page_sizes, record.texel_size),
-        unmatched,
-        digests.lighting != record.lighting,
+        layout, unmatched, _changes(record, snapshot, digests, matches), baked_copies, baked_meshes
     )
+
+
+def _changes(
+    record: Record, snapshot: Snapshot, digests: Digests, matches: dict[int, int]
+) -> tuple[str, ...]:
+    inputs = record.inputs
+    if inputs.whole:
+        return () if whole_digest(snapshot, digests) == inputs.whole else ("The scene",)
+    lamps = dict(zip((lamp.name for lamp in snapshot.lamps), digests.lamps, strict=True))
+    now, then = Counter(lamps.values()), Counter(inputs.lamps.values())
+    names = [name for name, lamp in (*lamps.items(), *inputs.lamps.items()) if now[lamp] != then[lamp]]
+    names += ["The sky"] * (digests.sky != inputs.sky)
+    materials = set(inputs.materials)
+    for index, copy in enumerate(snapshot.copies):
+        if copy.role == "ignored":
+            continue
+        if index not in matches:
+            names.append(copy.name)
+        elif digests.looks[index] != inputs.looks[record.receivers[matches[index]].look]:
+            new = [
+                snapshot.materials[m].name for m in copy.materials if digests.materials[m] not in materials
+            ]
+            names += new or [copy.name]
+    found = set(matches.values())
+    names += [r.name for k, r in enumerate(record.receivers) if k not in found and r.role != "ignored"]
+    return tuple(dict.fromkeys(names))
 
 
 def _recognise(record: Record, snapshot: Snapshot) -> list[str]:
     """Each mesh's geometry digest, or that of the derived mesh from which it differs only by rounding."""
     found = [geometry_digest(mesh) for mesh in snapshot.meshes]
-    present, stored = set(found), {shape.geometry for shape in record.shapes}
+    present, stored = set(found), set(record.geometry)
     lost = defaultdict(list)
     for shape in record.shapes:
         if shape.derived and shape.geometry not in present:
@@ -69,45 +113,47 @@ def _recognise(record: Record, snapshot: Snapshot) -> list[str]:
     return found
 
 
-def _is_lightmapped(snapshot: Snapshot, copy: Copy) -> bool:
-    return copy.role == "lightmap" and len(snapshot.meshes[copy.mesh].triangles) > 0
-
-
-def _match(record: Record, snapshot: Snapshot, digests: Digests) -> dict[int, Receiver]:
-    """By the snapshot's copy. A receiver serves one copy at most."""
-    exact: dict[tuple[str, bytes], list[Receiver]] = defaultdict(list)
-    for receiver in record.receivers:
-        exact[record.shapes[receiver.shape].geometry, receiver.world_from_object.tobytes()].append(receiver)
+def _match(record: Record, snapshot: Snapshot, digests: Digests) -> dict[int, int]:
+    """The receiver's number, by the snapshot's copy. A receiver serves one copy at most."""
+    exact: dict[tuple[tuple[str, str], bytes], list[int]] = defaultdict(list)
+    for number, receiver in enumerate(record.receivers):
+        kind = record.geometry[receiver.mesh], receiver.role
+        exact[kind, receiver.world_from_object.tobytes()].append(number)
     matches, waiting = {}, defaultdict(list)
     for index, copy in enumerate(snapshot.copies):
-        if not _is_lightmapped(snapshot, copy):
-            continue
-        geometry = digests.geometry[copy.mesh]
-        if candidates := exact.get((geometry, copy.world_from_object.tobytes())):
-            matches[index] = next((r for r in candidates if r.name == copy.name), candidates[0])
+        kind = digests.geometry[copy.mesh], copy.role
+        if candidates := exact.get((kind, copy.world_from_object.tobytes())):
+            matches[index] = next(
+                (k for k in candidates if record.receivers[k].name == copy.name), candidates[0]
+            )
             candidates.remove(matches[index])
         else:
-            waiting[geometry].append(index)
-    spare: dict[str, list[Receiver]] = defaultdict(list)
-    for (geometry, _), receivers in exact.items():
-        spare[geometry] += receivers
-    for geometry, indices in waiting.items():
-        matches.update(_match_nearly(spare[geometry], {index: snapshot.copies[index] for index in indices}))
+            waiting[kind].append(index)
+    spare: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for (kind, _), numbers in exact.items():
+        spare[kind] += numbers
+    for kind, indices in waiting.items():
+        matches.update(_match_nearly(record, spare[kind], {k: snapshot.copies[k] for k in indices}))
     return matches
 
 
-def _match_nearly(receivers: list[Receiver], copies: dict[int, Copy]) -> dict[int, Receiver]:
-    if not receivers:
+def _match_nearly(record: Record, numbers: list[int], copies: dict[int, Copy]) -> dict[int, int]:
+    if not numbers:
         return {}
-    matches = {}
-    transforms = np.array([receiver.world_from_object[:3] for receiver in receivers])
-    for index, copy in copies.items():
-        wanted = copy.world_from_object[:3]
-        allowed = TOLERANCE * np.abs(wanted[:, :3]).max() + np.spacing(np.abs(wanted, dtype="f4"))
-        near = np.flatnonzero((np.abs(transforms - wanted) <= allowed).all(axis=(1, 2)))
+    stored = np.array([record.receivers[number].world_from_object[:3] for number in numbers])
+    wanted = np.array([copy.world_from_object[:3] for copy in copies.values()])
+    sizes = np.abs(wanted[..., :3]).max(axis=(1, 2), keepdims=True)
+    allowed = TOLERANCE * sizes + np.spacing(np.abs(wanted, dtype="f4"))
+    order = np.argsort(stored[..., 3] @ _SKEW, kind="stable")
+    keys, places, reach = (matrices[..., 3] @ _SKEW for matrices in (stored[order], wanted, 2 * allowed))
+    firsts, ends = keys.searchsorted(places - reach), keys.searchsorted(places + reach, "right")
+    matches, indices = {}, list(copies)
+    for k in np.flatnonzero(firsts < ends):
+        candidates = order[firsts[k] : ends[k]]
+        near = candidates[(np.abs(stored[candidates] - wanted[k]) <= allowed[k]).all(axis=(1, 2))]
         if len(near):
-            matches[index] = receivers[near[0]]
-            transforms[near[0]] = np.inf
+            matches[indices[k]] = numbers[near[0]]
+            stored[near[0]] = np.inf
     return matches
 
 

@@ -1,7 +1,7 @@
 """Puts a bake into the scene, all or nothing, and takes it out again."""
 
-from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import bpy
@@ -9,23 +9,14 @@ import bpy
 from ..core.errors import PrelightError, Problem
 from ..core.layout import Layout
 from ..core.snapshot import OWN_UVS_KEY, Snapshot, digest
+from ..sync.properties import read_settings
 from .companion import Companion, holders
 from .digests import Digests
+from .light_files import LightFiles
 from .pages import MAX_PACKED_BYTES, new_page_image, page_folder, write_beside
-from .record import KEY, Receiver, Record, Shape, has_bake, read_record, write_record
+from .record import KEY, NO_SHAPE, Inputs, Receiver, Record, Shape, has_bake, read_record, write_record
 from .report import Report
 from .uv_layers import by_corner, remove_own_layer, write_own_layer
-
-
-def place_pages(encoded: Sequence[bytes], blend: Path | None) -> tuple[Sequence[bytes | Path], list[Problem]]:
-    """Writes a large bake's pages beside `blend`. Returns each page's file, or its bytes to be packed."""
-    if blend is None or sum(map(len, encoded)) <= MAX_PACKED_BYTES:
-        return encoded, []
-    try:
-        return [write_beside(blend, page) for page in encoded], []
-    except OSError as error:
-        cause = f"The lightmaps cannot be written there ({error.strerror}), so they are packed."
-        return encoded, [Problem(str(page_folder(blend)), cause, "Make it writable for a smaller .blend.")]
 
 
 def store(
@@ -33,40 +24,96 @@ def store(
     snapshot: Snapshot,
     layout: Layout,
     digests: Digests,
-    pages: Sequence[bytes | Path],
+    files: LightFiles,
     report: Report,
-) -> None:
-    """Replaces the scene's bake. If that fails, the last one stands."""
+    *,
+    pack: bool = False,
+) -> Report:
+    """Replaces the scene's bake. If that fails, the last one stands. Returns the report as it is stored."""
     previous = read_record(scene) if has_bake(scene) else None
+    places, problems = _place(files, Path(bpy.data.filepath) if bpy.data.filepath and not pack else None)
     with ExitStack() as undo:
         created: list[bpy.types.ID] = []
         undo.callback(bpy.data.batch_remove, created)
-        images = tuple(new_page_image("Lightmap", page) for page in pages)
-        created += images
+
+        def image_of(encoded: bytes) -> bpy.types.Image:
+            created.append(new_page_image("Lightmap", places.get(encoded, encoded)))
+            return created[-1]
+
         companion = Companion(previous, created)
         shapes = _store_shapes(scene, snapshot, layout, digests, companion, undo)
-        number = {mesh: k for k, mesh in enumerate(shapes)}
+        inputs = _inputs(scene, snapshot, digests)
         record = Record(
+            geometry=tuple(digests.geometry),
             shapes=tuple(shapes.values()),
-            receivers=tuple(
-                Receiver(copy.name, number[copy.mesh], copy.world_from_object, placements)
-                for copy, placements in zip(snapshot.copies, layout.placements, strict=True)
-                if placements
-            ),
-            pages=images,
+            receivers=_receivers(snapshot, layout, digests, inputs, shapes),
             page_sizes=layout.page_sizes,
             texel_size=layout.texel_size,
-            lighting=digests.lighting,
+            inputs=inputs,
+            pages=tuple({name: image_of(encoded) for name, encoded in page.items()} for page in files.pages),
+            light=files.description,
+            arrays=(image_of(files.arrays),) if files.arrays else (),
             companion=companion.make_scene(),
+            report=replace(report, problems=(*report.problems, *problems)),
         )
-        write_record(scene, record, report)
+        write_record(scene, record)
         undo.pop_all()
     _remove_unused(previous, [record, *_other_records(scene)])
     # Only now are the names of the bake before free again.
-    for page, image in enumerate(images):
-        image.name = f"{scene.name} Lightmap {page}"
+    _name_datablocks(record, scene.name)
+    return record.report
+
+
+def _place(files: LightFiles, blend: Path | None) -> tuple[dict[bytes, Path], list[Problem]]:
+    """Writes a large bake beside `blend`. A file that gets no path is to be packed."""
+    encoded = [*(one for page in files.pages for one in page.values()), *filter(None, [files.arrays])]
+    if blend is None or sum(map(len, encoded)) <= MAX_PACKED_BYTES:
+        return {}, []
+    try:
+        return {one: write_beside(blend, one) for one in encoded}, []
+    except OSError as error:
+        cause = f"The lightmaps cannot be written there ({error.strerror}), so they are packed."
+        return {}, [Problem(str(page_folder(blend)), cause, "Make it writable for a smaller .blend.")]
+
+
+def _inputs(scene: bpy.types.Scene, snapshot: Snapshot, digests: Digests) -> Inputs:
+    return Inputs(
+        looks=tuple(dict.fromkeys(digests.looks)),
+        materials=digests.materials,
+        lamps=dict(zip((lamp.name for lamp in snapshot.lamps), digests.lamps, strict=True)),
+        sky=digests.sky,
+        scene_settings=asdict(read_settings(scene)),
+    )
+
+
+def _receivers(
+    snapshot: Snapshot, layout: Layout, digests: Digests, inputs: Inputs, shapes: dict[int, Shape]
+) -> tuple[Receiver, ...]:
+    shape_of = {mesh: k for k, mesh in enumerate(shapes)}
+    look_of = {look: k for k, look in enumerate(inputs.looks)}
+    return tuple(
+        Receiver(
+            c.name,
+            c.role,
+            c.mesh,
+            look_of[look],
+            shape_of[c.mesh] if at else NO_SHAPE,
+            c.world_from_object,
+            at,
+        )
+        for c, look, at in zip(snapshot.copies, digests.looks, layout.placements, strict=True)
+    )
+
+
+def _name_datablocks(record: Record, prefix: str) -> None:
+    for page, maps in enumerate(record.pages):
+        for name, image in maps.items():
+            if image:
+                image.name = f"{prefix} Lightmap {page}" + f" {name}" * (name != "light")
+    for image in filter(None, record.arrays):
+        image.name = f".{prefix} Light"  # The dot keeps it out of menus.
     if record.companion:
-        record.companion.name = f"{scene.name} Prelight"
+        record.companion.name = f"{prefix} Prelight"
 
 
 def clear(scene: bpy.types.Scene) -> None:
@@ -123,7 +170,8 @@ def _layer_digests(records: list[Record]) -> set[str]:
 
 def _datablocks(record: Record) -> set[bpy.types.ID]:
     derived = (shape.derived for shape in record.shapes)
-    return {*record.pages, *derived, *holders(record).values(), record.companion} - {None}
+    maps = (image for page in record.pages for image in page.values())
+    return {*maps, *record.arrays, *derived, *holders(record).values(), record.companion} - {None}
 
 
 def _remove_unused(previous: Record | None, standing: list[Record]) -> None:

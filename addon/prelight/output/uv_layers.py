@@ -74,6 +74,7 @@ def _own_uvs(mesh: bpy.types.Mesh) -> Floats | None:
 
 
 def _overwrite(mesh: bpy.types.Mesh, uvs: Floats) -> None:
-    mesh.uv_layers[UV_LAYER].uv.foreach_set("vector", uvs.ravel())
+    # Through `uv_layers`, Blender 4.5 would write into the array that it shares with the last undo step.
+    mesh.attributes[UV_LAYER].data.foreach_set("vector", uvs.ravel())
     mesh[OWN_UVS_KEY] = digest(uvs)
     mesh.update_tag()

@@ -1,0 +1,37 @@
+"""A stored bake, read back for the scene as it is now."""
+
+from dataclasses import dataclass
+
+import bpy
+
+from .. import sync
+from ..core.layout import Layout
+from ..core.results import Light
+from ..core.snapshot import Snapshot
+from .light_files import EncodedPage, decode_light
+from .record import read_files, read_record
+from .restore import Restored, restore_layout
+
+
+@dataclass(frozen=True, eq=False)
+class Baked:
+    """Holds no reference into Blender."""
+
+    snapshot: Snapshot
+    restored: Restored
+    light: Light
+    encoded: tuple[EncodedPage, ...]  # the EXR files that `light.pages` decodes
+
+    @property
+    def page_files(self) -> list[bytes]:
+        return [page["light"] for page in self.encoded]
+
+    def layout(self) -> Layout:
+        return self.restored.complete("The bake is outdated", "Bake again.")
+
+
+def read_bake(scene: bpy.types.Scene, purpose: sync.Purpose) -> Baked:
+    record = read_record(scene)
+    files = read_files(record)
+    snapshot = sync.read_scene(scene, sync.read_settings(scene), purpose)
+    return Baked(snapshot, restore_layout(record, snapshot), decode_light(files), files.pages)
