@@ -12,7 +12,7 @@ from pathlib import Path
 import layouts
 import numpy as np
 import pytest
-from prelight.core import _native, records, survey
+from prelight.core import _native, records, survey, wishes
 from prelight.core.progress import Progress
 from prelight.core.settings import Settings
 from prelight.core.snapshot import Channel, Lamp, Material
@@ -50,9 +50,10 @@ def _sound_arrays():
     )
     layout = lay_out(snapshot, Settings(texel_size=0.4), Progress())
     arrays = (
-        records.scene_arrays(snapshot)
+        records.scene_arrays(snapshot, directional=True)
         | records.atlas_arrays(snapshot, layout)
         | records.page_arrays(layout)
+        | wishes.wish_arrays(snapshot, Settings())
         | {"is_inside_out": np.zeros(len(snapshot.copies), np.uint32)}
     )
     return arrays | {"signals": np.zeros(2, np.int32)}
@@ -71,7 +72,7 @@ def solve(arrays, bounces=2, page=0, solver=None, **options):
     _native.link_patches(arrays, 1, solver)
     _native.light_patches(arrays, 1, solver, bounces)
     _native.bake_page(arrays, 1, solver, page)
-    return arrays["pixels"]
+    return arrays["light"]
 
 
 def run_survey(arrays, sites=200, **wrong):
@@ -112,13 +113,13 @@ def test_an_array_that_is_missing_or_of_the_wrong_kind_is_named(name):
 def test_an_array_that_is_too_short_is_refused(name):
     array = sound()[name]
     for short in (array.ravel()[:-1], array[:-1], array[:0]):
-        # A sky of fewer rows is still a sky.
-        if not (name == "sky" and short.ndim == 3 and len(short)):
+        # A sky of fewer rows is still a sky, and tangents may be left out.
+        if not (short.ndim == 3 and name == ("sky" if len(short) else "tangents")):
             with pytest.raises(ValueError):
                 solve(sound() | {name: short.copy()})
 
 
-@pytest.mark.parametrize("name", ["pixels", "signals"])
+@pytest.mark.parametrize("name", ["light", "signals"])
 def test_a_read_only_result_is_refused(name):
     arrays = sound()
     arrays[name].flags.writeable = False
@@ -202,7 +203,7 @@ def test_a_solver_whose_stage_was_cancelled_can_run_it_again():
         with pytest.raises(InterruptedError):
             stage(arrays | {"signals": np.array([1, 0], np.int32)}, 1, solver, *number)
         stage(arrays, 1, solver, *number)
-    np.testing.assert_array_equal(arrays["pixels"], solve(sound()))
+    np.testing.assert_array_equal(arrays["light"], solve(sound()))
 
 
 def starve():
@@ -214,7 +215,7 @@ def starve():
     solver = create(arrays)
     arrays["pages"]["width"] = arrays["pages"]["height"] = 512
     arrays["page_uvs"] *= 512 / arrays["page_uvs"].max()
-    arrays["pixels"] = np.zeros((512 * 512, 4), np.float32)
+    arrays["light"] = np.zeros((512 * 512, 4), np.float32)
     crowded = arrays | {"copies": np.tile(arrays["copies"], 100_000)}
     used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     for failures in range(200):
@@ -254,9 +255,7 @@ def test_wild_numbers_are_refused_or_give_finite_light(seeds):
     baked = 0
     for seed in seeds:
         random, arrays = np.random.default_rng(seed), sound()
-        columns = [
-            each for name, array in arrays.items() if name != "pixels" for each in float_columns(array)
-        ]
+        columns = [each for name, array in arrays.items() if name != "light" for each in float_columns(array)]
         for index in random.choice(len(columns), random.integers(1, 4)):
             columns[index].flat[random.integers(columns[index].size, size=random.integers(1, 4))] = (
                 random.choice(WILD)

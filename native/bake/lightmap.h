@@ -1,8 +1,7 @@
 /* Bakes one page of the lightmap. */
 #pragma once
 
-#include "bake/solver.h"
-#include "image/image.h"
+#include "bake/page_light.h"
 
 typedef enum pl_page_stage {
     PL_STAGE_TEXELS,
@@ -19,5 +18,5 @@ typedef struct pl_page_report {
 } pl_page_report;
 
 /* Fills `pages[page]`, which starts zeroed, with irradiance / pi. The pages before it are finished. */
-bool pl_bake_page(pl_job *job, const pl_solver *solver, pl_atlas atlas, const pl_image *pages, uint32_t page,
-                  pl_page_report *report);
+bool pl_bake_page(pl_job *job, const pl_solver *solver, const pl_wish *wish, pl_atlas atlas,
+                  const pl_image *pages, uint32_t page, pl_page_report *report);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "atlas/texel_links.h"
+#include "scene/basis.h"
 
 typedef struct pl_denoise_def {
     uint32_t levels; /* steps reach up to 2^(levels - 1) texels */
@@ -18,7 +19,17 @@ typedef struct pl_denoise_def {
     const float *nearness;
 } pl_denoise_def;
 
+/* The pl_turn from a texel's frame to that of each link. */
+typedef struct pl_texel_turns {
+    uint8_t ways[4];
+} pl_texel_turns;
+
+/* For each texel; NULL if the job fails. */
+pl_texel_turns *pl_find_turns(pl_job *job, pl_arena *arena, const pl_texels *texels,
+                              const pl_texel_links *links);
+
 /* `light` holds the mean of two halves for each texel, and in alpha half the difference of their
- * brightness. It is filtered in place. */
+ * brightness. It is filtered in place. `basis` and `turns` may be NULL; else the basis flows as the light
+ * does. */
 bool pl_denoise(pl_job *job, const pl_texels *texels, const pl_texel_links *links, pl_denoise_def def,
-                rgba *light);
+                rgba *light, rgba (*basis)[PL_BASIS], const pl_texel_turns *turns);

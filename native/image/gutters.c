@@ -24,13 +24,9 @@ static void note_values(void *context, uint32_t begin, uint32_t end, uint32_t wo
 {
     (void)worker;
     const filling *self = context;
-    for (uint32_t y = begin; y < end; y++) {
-        rgba *pixels = self->image.pixels + (size_t)y * self->image.width;
-        for (uint32_t x = 0; x < self->image.width; x++) {
+    for (uint32_t y = begin; y < end; y++)
+        for (uint32_t x = 0; x < self->image.width; x++)
             row_of(self, 0, y)[x] = self->texels->at_pixel[y * self->image.width + x] != PL_NONE;
-            pixels[x].a = 1;
-        }
-    }
 }
 
 /* Whether a bilinear look-up on one of the texel's triangles reads the pixel. */
@@ -72,6 +68,19 @@ static uint32_t owners(const pl_texels *texels, uint32_t x, uint32_t y, uint32_t
     return reaching ? reaching : around;
 }
 
+static void average(rgba *pixel, ptrdiff_t width, uint32_t around)
+{
+    rgba sum = {0};
+    float total = 0;
+    for (ptrdiff_t i = 0; i < 9; i++)
+        if (around >> i & 1) {
+            float weight = i % 2 ? 1 : 0.25f; /* less for the corners */
+            sum = rgba_step(sum, pixel[(i / 3 - 1) * width + i % 3 - 1], weight);
+            total += weight;
+        }
+    *pixel = rgba_scale(sum, 1 / total);
+}
+
 /* False if no pixel around it has a value. */
 static bool fill_pixel(const filling *self, uint32_t x, uint32_t y)
 {
@@ -84,14 +93,9 @@ static bool fill_pixel(const filling *self, uint32_t x, uint32_t y)
         return false;
     if (self->texels)
         around = owners(self->texels, x, y, around);
-    rgba *pixel = self->image.pixels + y * width + x;
-    rgba sum = {0};
-    for (ptrdiff_t i = 0; i < 9; i++) {
-        float weight = i % 2 ? 1 : 0.25f; /* less for the corners */
-        if (around >> i & 1)
-            sum = rgba_step(sum, pixel[(i / 3 - 1) * width + i % 3 - 1], weight);
-    }
-    *pixel = (rgba){.r = sum.r / sum.a, .g = sum.g / sum.a, .b = sum.b / sum.a, .a = 1};
+    for (uint32_t map = 0; map < PL_MAPS; map++)
+        if (self->image.maps[map])
+            average(self->image.maps[map] + y * width + x, width, around);
     return true;
 }
 

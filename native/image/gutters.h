@@ -4,5 +4,5 @@
 #include "atlas/texels.h"
 #include "image/image.h"
 
-/* Goes by the texels, never by colour: black is a value too. Leaves alpha 1 everywhere. */
+/* Goes by the texels, never by colour: black is a value too. */
 bool pl_fill_gutters(pl_job *job, const pl_texels *texels, pl_image image);

@@ -7,6 +7,7 @@
 
 #include "base/parallel.h"
 #include "base/sort.h"
+#include "scene/basis.h"
 
 #include <string.h>
 
@@ -29,11 +30,10 @@ typedef struct taps {
 } taps;
 
 typedef struct stitch {
-    rgba pull;  /* its Lagrange multiplier */
-    rgba fixed; /* what the other side reads, if it is on a finished page */
     taps sides[2];
-    float gives[8];
-    float stiffness; /* 0: there is no other side */
+    uint32_t other_page;
+    pl_turn turn;
+    bool is_set; /* there is another side */
 } stitch;
 
 typedef struct outline_edge {
@@ -42,11 +42,13 @@ typedef struct outline_edge {
 } outline_edge;
 
 typedef struct stitching {
+    pl_job *job;
     const pl_texels *texels;
     const pl_image *pages;
     outline_edge *edges; /* and one more */
     uint32_t edge_count;
     stitch *stitches;
+    uint32_t stitch_count, sweeps;
 } stitching;
 
 static uint64_t key_of(vec2 a, vec2 b)
@@ -95,14 +97,14 @@ static bool find_outlines(pl_job *job, pl_arena *arena, stitching *self)
     return pl_running(job);
 }
 
-static taps taps_at(pl_image image, vec2 at)
+static taps taps_at(const pl_image *image, vec2 at)
 {
-    float x = pl_clamp(at.x - 0.5f, 0, (float)image.width - 1.001f);
-    float y = pl_clamp(at.y - 0.5f, 0, (float)image.height - 1.001f);
-    uint32_t pixel = (uint32_t)y * image.width + (uint32_t)x;
+    float x = pl_clamp(at.x - 0.5f, 0, (float)image->width - 1.001f);
+    float y = pl_clamp(at.y - 0.5f, 0, (float)image->height - 1.001f);
+    uint32_t pixel = (uint32_t)y * image->width + (uint32_t)x;
     x -= floorf(x);
     y -= floorf(y);
-    return (taps){{pixel, pixel + 1, pixel + image.width, pixel + image.width + 1},
+    return (taps){{pixel, pixel + 1, pixel + image->width, pixel + image->width + 1},
                   {(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y}};
 }
 
@@ -140,35 +142,18 @@ static bool find_other_side(pl_tracer *tracer, pl_place own, uint32_t corner, fl
 static void set_stitch(const stitching *self, pl_place own, pl_place other, stitch *out)
 {
     const pl_texels *texels = self->texels;
-    uint32_t other_page = texels->atlas.pages[other.triangle];
-    if (other_page > texels->page)
-        return;
     pl_place places[2] = {own, other};
-    rgba values[2];
-    for (uint32_t side = 0; side < 2; side++) {
-        pl_image image = self->pages[side ? other_page : texels->page];
-        out->sides[side] =
-            taps_at(image, pl_interpolate2(texels->atlas.uvs[places[side].triangle], places[side].weights));
-        values[side] = read_taps(image.pixels, &out->sides[side]);
+    pl_frame frames[2];
+    out->other_page = texels->atlas.pages[other.triangle];
+    out->is_set = out->other_page <= texels->page;
+    for (uint32_t side = 0; side < 2 && out->is_set; side++) {
+        pl_place place = places[side];
+        out->sides[side] = taps_at(&self->pages[side ? out->other_page : texels->page],
+                                   pl_interpolate2(texels->atlas.uvs[place.triangle], place.weights));
+        frames[side] = pl_frame_at(texels->scene, place, pl_lit_spot(texels->scene, place).normal);
     }
-    if (rgba_brightness(values[0]) > LARGEST_STEP * rgba_brightness(values[1]) ||
-        rgba_brightness(values[1]) > LARGEST_STEP * rgba_brightness(values[0]))
-        return;
-    if (other_page != texels->page) {
-        out->fixed = values[1];
-        out->sides[1] = (taps){0};
-    }
-    /* Pixels give in proportion to their light, so a dark one beside a bright one is not swamped. */
-    float level = rgba_brightness(rgba_add(values[0], values[1])) + 1e-30f;
-    float softness = SLACK;
-    for (uint32_t i = 0; i < 8; i++) {
-        const taps *side = &out->sides[i / 4];
-        uint32_t pixel = side->pixels[i % 4];
-        float give = pl_min(2 * rgba_brightness(self->pages[texels->page].pixels[pixel]) / level, 1);
-        out->gives[i] = side->weights[i % 4] * give * (texels->at_pixel[pixel] == PL_NONE ? GUTTER_GIVE : 1);
-        softness += side->weights[i % 4] * out->gives[i];
-    }
-    out->stiffness = 1 / softness;
+    if (out->is_set)
+        out->turn = pl_turn_between(frames[0], frames[1]);
 }
 
 static void find_stitches(void *context, uint32_t begin, uint32_t end, uint32_t worker)
@@ -192,33 +177,94 @@ static void find_stitches(void *context, uint32_t begin, uint32_t end, uint32_t 
     }
 }
 
-static void tighten(rgba *pixels, stitch *each)
+/* A stitch in one map. */
+typedef struct tension {
+    rgba pull; /* its Lagrange multiplier */
+    const stitch *stitch;
+    rgba *pixels[2]; /* of each side */
+    float gives[8];
+    float stiffness;
+} tension;
+
+/* False if the sides are not to be pulled together. */
+static bool tense(const stitching *self, const stitch *each, pl_map map, pl_map other_map, tension *out)
 {
-    rgba gap = rgba_sub(read_taps(pixels, &each->sides[0]),
-                        rgba_add(read_taps(pixels, &each->sides[1]), each->fixed));
+    const pl_texels *texels = self->texels;
+    *out = (tension){
+        .stitch = each,
+        .pixels = {self->pages[texels->page].maps[map], self->pages[each->other_page].maps[other_map]}};
+    float own = rgba_brightness(read_taps(out->pixels[0], &each->sides[0]));
+    float other = rgba_brightness(read_taps(out->pixels[1], &each->sides[1]));
+    if (own > LARGEST_STEP * other || other > LARGEST_STEP * own || own == 0)
+        return false;
+    /* Pixels give in proportion to their light, so a dark one beside a bright one is not swamped. */
+    float softness = SLACK;
+    for (uint32_t i = 0; i < (each->other_page == texels->page ? 8u : 4u); i++) {
+        const taps *side = &each->sides[i / 4];
+        uint32_t pixel = side->pixels[i % 4];
+        float give = pl_min(2 * rgba_brightness(out->pixels[i / 4][pixel]) / (own + other + 1e-30f), 1);
+        out->gives[i] = side->weights[i % 4] * give * (texels->at_pixel[pixel] == PL_NONE ? GUTTER_GIVE : 1);
+        softness += side->weights[i % 4] * out->gives[i];
+    }
+    out->stiffness = 1 / softness;
+    return true;
+}
+
+static void tighten(tension *each)
+{
+    const taps *sides = each->stitch->sides;
+    rgba gap = rgba_sub(read_taps(each->pixels[0], &sides[0]), read_taps(each->pixels[1], &sides[1]));
     rgba pull = rgba_scale(rgba_step(gap, each->pull, -SLACK), each->stiffness);
-    pull = rgba_mul(pull, (rgba){.r = 1, .g = 1, .b = 1, .a = 0});
     each->pull = rgba_add(each->pull, pull);
     for (uint32_t i = 0; i < 8; i++) {
-        rgba *pixel = &pixels[each->sides[i / 4].pixels[i % 4]];
-        *pixel =
-            rgba_clamp(rgba_step(*pixel, pull, i < 4 ? -each->gives[i] : each->gives[i]), 0, PL_BRIGHTEST);
+        rgba *pixel = &each->pixels[i / 4][sides[i / 4].pixels[i % 4]];
+        if (each->gives[i] > 0)
+            *pixel = rgba_clamp(rgba_step(*pixel, pull, i < 4 ? -each->gives[i] : each->gives[i]), 0,
+                                PL_BRIGHTEST);
+    }
+}
+
+/* Maps that are stitched together: a mirror line joins one of the last two basis maps to the other. */
+static const pl_run map_sets[] = {{PL_MAP_BASIS_1, 2},        {PL_MAP_LIGHT, 1},     {PL_MAP_BASIS_0, 1},
+                                  {PL_MAP_SUN_VISIBILITY, 1}, {PL_MAP_OCCLUSION, 1}, {PL_MAP_DIRECT, 1}};
+
+static void close_stitches(void *context, uint32_t begin, uint32_t end, uint32_t worker)
+{
+    (void)worker;
+    const stitching *self = context;
+    for (const pl_run *maps = map_sets + begin; maps < map_sets + end; maps++) {
+        if (!self->pages[self->texels->page].maps[maps->first])
+            continue;
+        pl_arena arena = {0};
+        tension *tensions = PL_NEW(self->job, &arena, tension, (size_t)maps->count * self->stitch_count);
+        size_t count = 0;
+        for (const stitch *each = self->stitches; tensions && each < self->stitches + self->stitch_count;
+             each++)
+            for (pl_map map = maps->first; map < maps->first + maps->count; map++) {
+                if (map < PL_MAP_BASIS_0 || map > PL_MAP_BASIS_2)
+                    count += tense(self, each, map, map, &tensions[count]);
+                else if (each->turn != PL_UNRELATED)
+                    count +=
+                        tense(self, each, map, PL_MAP_BASIS_0 + pl_turned(each->turn, map - PL_MAP_BASIS_0),
+                              &tensions[count]);
+            }
+        for (uint32_t sweep = 0; sweep < self->sweeps && pl_running(self->job); sweep++)
+            for (size_t i = 0; i < count; i++)
+                tighten(&tensions[i]);
+        pl_arena_free(&arena);
     }
 }
 
 bool pl_stitch_seams(pl_job *job, const pl_texels *texels, const pl_image *pages, uint32_t sweeps)
 {
     pl_arena arena = {0};
-    stitching self = {.texels = texels, .pages = pages};
+    stitching self = {.job = job, .texels = texels, .pages = pages, .sweeps = sweeps};
     if (find_outlines(job, &arena, &self) &&
         pl_parallel_for(job, self.edge_count, 256, find_stitches, &self)) {
-        uint32_t count = 0;
         for (uint32_t i = 0; i < self.edges[self.edge_count].first_stitch; i++)
-            if (self.stitches[i].stiffness > 0)
-                self.stitches[count++] = self.stitches[i];
-        for (uint32_t sweep = 0; sweep < sweeps && pl_running(job); sweep++)
-            for (uint32_t i = 0; i < count; i++)
-                tighten(pages[texels->page].pixels, &self.stitches[i]);
+            if (self.stitches[i].is_set)
+                self.stitches[self.stitch_count++] = self.stitches[i];
+        pl_parallel_for(job, sizeof map_sets / sizeof *map_sets, 1, close_stitches, &self);
     }
     pl_arena_free(&arena);
     return pl_running(job);

@@ -5,7 +5,7 @@
 #include "atlas/texel_links.h"
 #include "image/image.h"
 
-/* Writes each texel's light to its pixel. `back_shares` holds, for each texel, the share of its rays
- * that hit the back of a face. */
-bool pl_paint_texels(pl_job *job, const pl_texels *texels, const rgba *light, const float *back_shares,
-                     pl_image image);
+/* Mends the painted image, and writes its validity. For each texel, `light` holds all of its light, which
+ * is mended too, and `back_shares` the share of its rays that hit the back of a face. */
+bool pl_mend_walls(pl_job *job, const pl_texels *texels, rgba *light, const float *back_shares,
+                   pl_image image);

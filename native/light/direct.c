@@ -39,6 +39,7 @@ typedef struct lighting {
 /* What one group gives one packet. */
 typedef struct tally {
     vec3x8 sums[2];
+    vec3x8 *basis;              /* three sums over both halves, or NULL */
     float unshadowed[PL_LANES]; /* brightness, summed over both halves */
     float squares[PL_LANES];    /* of the samples' brightness, likewise */
     uint32_t samples;           /* in each half */
@@ -121,6 +122,18 @@ static void cut_tree(lighting *self, float ambient)
     }
 }
 
+PL_INLINE void add_to_basis(const pl_spots *spots, const pl_lamp_sample *sample, float weight, vec3x8 *basis)
+{
+    vec3x8 ratios;
+    pl_find_basis_ratios(spots, &sample->shadow.direction, &ratios);
+    const float *each[PL_BASIS] = {ratios.x, ratios.y, ratios.z};
+    for (uint32_t i = 0; i < PL_BASIS; i++)
+        FOR_LANES (lane) {
+            vec3 light = v3_multiply(v3_lane(&sample->unshadowed, lane), v3_lane(&sample->shadow.tint, lane));
+            v3_set_lane(&basis[i], lane, v3_step(v3_lane(&basis[i], lane), light, weight * each[i][lane]));
+        }
+}
+
 /* Adds one sample of a lamp under `node` to one half of the tally. */
 PL_KERNEL void sample_group(const lighting *self, uint32_t node, const pl_spots *spots,
                             const pl_region *region, uint32_t packet, uint32_t half, uint32_t index,
@@ -154,6 +167,8 @@ PL_KERNEL void sample_group(const lighting *self, uint32_t node, const pl_spots 
         total->squares[lane] += pl_square(v3_brightness(light));
         v3_set_lane(sum, lane, v3_add(v3_lane(sum, lane), light));
     }
+    if (total->basis)
+        add_to_basis(spots, &sample, 1 / chance, total->basis);
 }
 
 /* Returns the mean brightness from all lamps. */
@@ -282,7 +297,14 @@ PL_KERNEL void add_tally(const tally *total, float weight, uint32_t lamp, uint32
         float variance = 0.5f * weight * total->squares[lane] - pl_square(v3_brightness(mean));
         spreads[lane] = is_key ? sqrtf(pl_max(variance, 0)) : spreads[lane];
         keys[lane] = is_key ? lamp : keys[lane];
+        direct->unshadowed[packet * PL_LANES + lane] += 0.5f * weight * total->unshadowed[lane];
     }
+    for (uint32_t i = 0; i < PL_BASIS && total->basis; i++)
+        FOR_LANES (lane) {
+            vec3x8 *sum = &direct->basis[i][packet];
+            v3_set_lane(sum, lane,
+                        v3_step(v3_lane(sum, lane), v3_lane(&total->basis[i], lane), 0.5f * weight));
+        }
 }
 
 void pl_light_directly(pl_tracer *tracer, const pl_lamp_tree *tree, const pl_direct_effort *effort,
@@ -306,7 +328,8 @@ void pl_light_directly(pl_tracer *tracer, const pl_lamp_tree *tree, const pl_dir
         for (uint32_t packet = 0; packet < pl_packets_of(tile); packet++) {
             if (!(packets >> packet & 1))
                 continue;
-            tally total = {0};
+            vec3x8 basis[PL_BASIS];
+            tally total = {.basis = tile->has_frames ? memset(basis, 0, sizeof basis) : NULL};
             float weight = light_packet(&self, lamps, packet, level, &total);
             if (weight > 0 && total.noise > 3 * effort->tolerance)
                 direct->unsettled |= 1u << packet;

@@ -15,7 +15,9 @@ typedef struct pl_direct_effort {
 } pl_direct_effort;
 
 typedef struct pl_direct {
-    vec3x8 halves[2][PL_TILE_PACKETS]; /* irradiance / pi */
+    vec3x8 halves[2][PL_TILE_PACKETS];       /* irradiance / pi */
+    vec3x8 basis[PL_BASIS][PL_TILE_PACKETS]; /* the mean of both halves, if the tile has frames */
+    float unshadowed[PL_TILE_SIZE];          /* the brightness if nothing were in the way */
     /* The single lamp that gives each receiver the most, or PL_NONE, and what it gives. */
     uint32_t key_lamps[PL_TILE_SIZE];
     vec3x8 key_light[PL_TILE_PACKETS];
@@ -34,6 +36,11 @@ vec3 pl_light_spot(pl_tracer *tracer, const pl_lamp *lamp, pl_spot spot, vec2 u)
 PL_INLINE vec3 pl_direct_half(const pl_direct *direct, uint32_t half, uint32_t receiver)
 {
     return v3_lane(&direct->halves[half][receiver / PL_LANES], receiver % PL_LANES);
+}
+
+PL_INLINE vec3 pl_direct_basis(const pl_direct *direct, uint32_t vector, uint32_t receiver)
+{
+    return v3_lane(&direct->basis[vector][receiver / PL_LANES], receiver % PL_LANES);
 }
 
 PL_INLINE vec3 pl_direct_mean(const pl_direct *direct, uint32_t receiver)

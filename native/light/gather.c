@@ -62,9 +62,12 @@ PL_KERNEL void gather_packet(pl_gather *self, uint32_t packet, pl_stratum stratu
     pl_packet *rays = &guided.packet;
     pl_candidates candidates[PL_LANES];
     uint32_t seed = pl_hash2(stratum.seed + stratum.half, ~stratum.index);
-    pl_guide_aim(&self->guide,
-                 pl_spots_for(self->tile, packet, stratum.half, stratum.index + (stratum.seed >> 8)), packet,
-                 stratum, &guided);
+    const pl_spots *spots =
+        pl_spots_for(self->tile, packet, stratum.half, stratum.index + (stratum.seed >> 8));
+    pl_guide_aim(&self->guide, spots, packet, stratum, &guided);
+    vec3x8 ratios = {0};
+    if (self->tile->has_frames)
+        pl_find_basis_ratios(spots, &rays->direction, &ratios);
     pl_trace_bounces(self->tracer, rays);
     find_candidates(self->light, rays, candidates);
     for (uint32_t lane = 0; lane < PL_LANES; lane++) {
@@ -80,8 +83,14 @@ PL_KERNEL void gather_packet(pl_gather *self, uint32_t packet, pl_stratum stratu
         }
         radiance = rgba_mul(radiance, rgba_from(v3_lane(&rays->tint, lane)));
         pl_guide_learn(&self->guide, guided.bins[lane], rgba_brightness(radiance));
-        rgba *sum = &self->sums[stratum.half][receiver];
-        *sum = rgba_step(*sum, radiance, weight * self->guide.weights[guided.bins[lane]]);
+        radiance = rgba_scale(radiance, weight * self->guide.weights[guided.bins[lane]]);
+        self->sums[stratum.half][receiver] = rgba_add(self->sums[stratum.half][receiver], radiance);
+        if (self->tile->has_frames) {
+            rgba *sums = self->basis_sums[receiver];
+            sums[0] = rgba_step(sums[0], radiance, ratios.x[lane]);
+            sums[1] = rgba_step(sums[1], radiance, ratios.y[lane]);
+            sums[2] = rgba_step(sums[2], radiance, ratios.z[lane]);
+        }
     }
 }
 

@@ -18,8 +18,9 @@ typedef struct pl_gather {
     const pl_gather_effort *effort;
     const pl_tile *tile;
     rgba sums[2][PL_TILE_SIZE];
-    float weights[PL_TILE_PACKETS]; /* of the sums */
-    float levels[PL_TILE_SIZE];     /* the brightness so far */
+    rgba basis_sums[PL_TILE_SIZE][PL_BASIS]; /* of both halves, if the tile has frames */
+    float weights[PL_TILE_PACKETS];          /* of the sums */
+    float levels[PL_TILE_SIZE];              /* the brightness so far */
     uint32_t back_hits[PL_TILE_SIZE];
     float nearness[PL_TILE_SIZE];   /* the sum over its rays of 1 / (1 + the distance in patch widths) */
     uint32_t rays[PL_TILE_PACKETS]; /* so far */
@@ -38,6 +39,11 @@ void pl_gather_finish(pl_gather *self, const pl_direct *direct);
 PL_INLINE rgba pl_gather_half(const pl_gather *gather, uint32_t half, uint32_t receiver)
 {
     return rgba_scale(gather->sums[half][receiver], 1 / gather->weights[receiver / PL_LANES]);
+}
+
+PL_INLINE rgba pl_gather_basis(const pl_gather *gather, uint32_t vector, uint32_t receiver)
+{
+    return rgba_scale(gather->basis_sums[receiver][vector], 0.5f / gather->weights[receiver / PL_LANES]);
 }
 
 /* Of both halves together. */

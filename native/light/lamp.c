@@ -60,7 +60,8 @@ bool pl_lamp_from_def(const pl_scene *scene, const pl_lamp_def *def, pl_lamp *la
     if (def->kind > PL_LAMP_ELLIPSE || def->light_link > 63 || def->shadow_link > 63 ||
         !pl_channel_is_valid(&def->strength, scene->texel_count) || !v3_finite(def->position) ||
         !v3_finite(sizes) || !v3_finite(def->axes[0]) || !v3_finite(def->axes[1]) ||
-        !v3_finite(def->axes[2]) || !isfinite(def->size.x + def->size.y) || def->radius < 0)
+        !v3_finite(def->axes[2]) || !isfinite(def->size.x + def->size.y) || def->radius < 0 ||
+        !(def->range >= 0 && def->bounce_strength >= 0 && def->bounce_strength < INFINITY))
         return false;
     *lamp = (pl_lamp){.kind = (pl_lamp_kind)def->kind,
                       .flags = def->flags,
@@ -69,6 +70,7 @@ bool pl_lamp_from_def(const pl_scene *scene, const pl_lamp_def *def, pl_lamp *la
                       .intensity = def->strength.factor,
                       .position = def->position,
                       .forward = v3_scale(v3_unit(def->axes[2]), -1),
+                      .range = def->kind == PL_LAMP_SUN ? 0 : def->range,
                       .cone = -1,
                       .pattern = def->strength,
                       .frame = {v3_unit(def->axes[0]), v3_unit(def->axes[1]), v3_unit(def->axes[2])}};

@@ -14,7 +14,7 @@ typedef enum pl_lamp_kind {
     PL_LAMP_SKY_PEAK,
 } pl_lamp_kind;
 
-enum { PL_LAMP_SOFT = 1, PL_LAMP_SHADOWLESS = 2, PL_LAMP_BOUNCE_ONLY = 4 };
+enum { PL_LAMP_SOFT = 1, PL_LAMP_SHADOWLESS = 2, PL_LAMP_BOUNCE_ONLY = 4, PL_LAMP_THE_SUN = 8 };
 enum { PL_PEAK_SIDE = 32, PL_PEAK_DIRECTIONS = PL_PEAK_SIDE * PL_PEAK_SIDE };
 
 /* A lamp in Cycles' terms, with Normalize on. Mirrored by core/records.py. */
@@ -26,6 +26,7 @@ typedef struct pl_lamp_def {
     float angle; /* in full: a sun's disc, a spot's cone, an area's spread */
     float blend;
     vec2 size;
+    float bounce_strength, range; /* a range of 0 is endless */
     uint32_t kind, flags, light_link, shadow_link;
 } pl_lamp_def;
 
@@ -37,6 +38,7 @@ typedef struct pl_lamp {
     vec3 position;
     vec3 forward;    /* the way its light travels */
     float radius;    /* of a ball that holds it; of a distant lamp, in directions */
+    float range;     /* at which it has faded out, or 0 */
     float cone;      /* the cosine beyond which it sends nothing */
     float versine;   /* sun: 1 - cos of half its angle */
     float sharpness; /* spot: 1 / the range of cosines over which it fades. Area: see spread_factor */

@@ -90,6 +90,15 @@ PL_INLINE void fade_spot(aim *self)
     }
 }
 
+/* The window of glTF's KHR_lights_punctual, so that a live lamp of the same range matches. */
+PL_INLINE void fade_to_range(aim *self)
+{
+    FOR_LANES (lane) {
+        vec3 offset = v3_sub(self->lamp->position, v3_lane(&self->spots->position, lane));
+        self->share[lane] *= pl_max(1 - pl_square(v3_dot(offset, offset) / pl_square(self->lamp->range)), 0);
+    }
+}
+
 /* Cycles' grid of slats: 1 - tan(angle) / tan(spread). `sharpness` is 0 at full spread. */
 PL_INLINE float spread_factor(const pl_lamp *lamp, vec3 direction, float cosine)
 {
@@ -309,6 +318,8 @@ PL_KERNEL void aim_lanes(const pl_tracer *tracer, aim *self)
         aim_at_peak(self);
         break;
     }
+    if (lamp->range > 0)
+        fade_to_range(self);
     if (lamp->pattern.width)
         read_pattern(self, tracer->scene);
     finish(self, (float)(tracer->view.lit_by >> lamp->light_link & 1));

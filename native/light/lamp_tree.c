@@ -47,7 +47,7 @@ static uint32_t split(const pl_lamp_tree *tree, pl_placed *items, uint32_t count
 }
 
 bool pl_lamp_tree_build(pl_job *job, pl_arena *arena, const pl_lamp *lamps, uint32_t count,
-                        uint32_t without_flags, pl_lamp_tree *tree)
+                        uint32_t with_flags, uint32_t without_flags, pl_lamp_tree *tree)
 {
     pl_arena scratch = {0};
     *tree = (pl_lamp_tree){lamps, PL_NEW(job, arena, pl_lamp_node, (size_t)2 * count), 0};
@@ -55,7 +55,9 @@ bool pl_lamp_tree_build(pl_job *job, pl_arena *arena, const pl_lamp *lamps, uint
     pl_run *runs = PL_NEW(job, &scratch, pl_run, (size_t)2 * count);
     for (uint32_t pass = 0; pass < 2 && pl_running(job); pass++)
         for (uint32_t i = 0; i < count; i++)
-            if (pl_lamp_is_distant(&lamps[i]) == (pass == 0) && !(lamps[i].flags & without_flags))
+            if (pl_lamp_is_distant(&lamps[i]) == (pass == 0) &&
+                (lamps[i].flags & (with_flags | without_flags)) == with_flags &&
+                v3_brightness(lamps[i].intensity) > 0)
                 items[tree->lamp_count++] = (pl_placed){.position = lamps[i].position, .item = i};
 
     uint32_t node_count = tree->lamp_count > 0;
@@ -109,6 +111,8 @@ float pl_lamp_importance(const pl_lamp_tree *tree, uint32_t node_index, const pl
     vec3 away = v3_sub(region->centre, node->centre);
     float distance2 = v3_dot(away, away);
     float reach = node->radius + region->radius;
+    if (lamp && lamp->range > 0 && distance2 > pl_square(lamp->range + region->radius))
+        return 0;
     float share = 1;
     if (distance2 > reach * reach) {
         float inverse = 1 / sqrtf(distance2);

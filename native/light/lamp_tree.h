@@ -26,9 +26,10 @@ typedef struct pl_region {
     float spread;
 } pl_region;
 
-/* Leaves out the lamps that have any of `without_flags`. Keeps the pointer to `lamps`. */
+/* Takes the lamps that shine, have all `with_flags` and none of `without_flags`. Keeps the pointer to
+ * `lamps`. */
 bool pl_lamp_tree_build(pl_job *job, pl_arena *arena, const pl_lamp *lamps, uint32_t count,
-                        uint32_t without_flags, pl_lamp_tree *tree);
+                        uint32_t with_flags, uint32_t without_flags, pl_lamp_tree *tree);
 
 /* Roughly the node's unshadowed irradiance / pi in the region; zero only if it is truly zero. */
 float pl_lamp_importance(const pl_lamp_tree *tree, uint32_t node, const pl_region *region);

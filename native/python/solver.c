@@ -24,10 +24,24 @@ typedef struct corner_normals {
     vec3 of[3];
 } corner_normals;
 
+typedef struct corner_tangents {
+    float of[3][4];
+} corner_tangents;
+
 static void borrow_colours(pl_call *call, pl_scene_def *def)
 {
     def->texels = PL_READ(call, "texels", 'u', uint16_t, pl_texel16, PL_ANY_ROWS, &def->texel_count);
     def->materials = PL_READ_RECORDS(call, "materials", pl_material, &def->material_count);
+}
+
+/* NULL if the array is empty. */
+static const void *borrow_tangents(pl_call *call, uint32_t triangle_count)
+{
+    uint32_t rows = 0;
+    const void *tangents = PL_READ(call, "tangents", 'f', float, corner_tangents, PL_ANY_ROWS, &rows);
+    if (rows && rows != triangle_count)
+        pl_fail(&call->job, PL_BAD_INPUT, "array tangents must be empty, or have a row for each triangle");
+    return rows ? tangents : NULL;
 }
 
 static pl_scene_def borrow_scene(pl_call *call, const char *embree_path)
@@ -39,6 +53,7 @@ static pl_scene_def borrow_scene(pl_call *call, const char *embree_path)
     def.normals =
         (const void *)PL_READ(call, "normals", 'f', float, corner_normals, def.triangle_count, NULL);
     def.uvs = (const void *)PL_READ(call, "uvs", 'f', float, corner_uvs, def.triangle_count, NULL);
+    def.tangents = borrow_tangents(call, def.triangle_count);
     def.triangle_slots = PL_READ(call, "triangle_slots", 'u', uint32_t, uint32_t, def.triangle_count, NULL);
     def.slot_materials =
         PL_READ(call, "slot_materials", 'u', uint32_t, uint32_t, PL_ANY_ROWS, &def.slot_count);
@@ -74,15 +89,32 @@ static pl_atlas borrow_atlas(pl_call *call, const pl_solver *solver, uint32_t pa
     return atlas;
 }
 
+/* Each map has the pixels of all pages, or is left out of the arrays. */
+static pl_image borrow_maps(pl_call *call, uint32_t *pixel_count)
+{
+    static const char *const names[PL_MAPS] = {"light",          "basis0",    "basis1", "basis2",
+                                               "sun_visibility", "occlusion", "direct", "validity"};
+    pl_image all = {0};
+    all.maps[0] = PL_WRITE(call, names[0], 'f', float, rgba, PL_ANY_ROWS, pixel_count);
+    for (uint32_t map = 1; map < PL_MAPS && pl_running(&call->job); map++)
+        if (PyDict_GetItemString(call->arrays, names[map]) ||
+            (map <= PL_MAP_BASIS_2 && all.maps[PL_MAP_BASIS_0]))
+            all.maps[map] = PL_WRITE(call, names[map], 'f', float, rgba, *pixel_count, NULL);
+    for (uint32_t map = 0; map < PL_MAPS; map++)
+        if ((uintptr_t)all.maps[map] % alignof(rgba))
+            pl_fail(&call->job, PL_BAD_INPUT, "the pixels of %s are not aligned", names[map]);
+    return all;
+}
+
 /* NULL if the job fails. */
 static const pl_image *borrow_pages(pl_call *call, pl_arena *arena, int last)
 {
     uint32_t count;
-    uint32_t pixel_count;
+    uint32_t pixel_count = 0;
     const page_record *records = PL_READ_RECORDS(call, "pages", page_record, &count);
-    rgba *pixels = PL_WRITE(call, "pixels", 'f', float, rgba, PL_ANY_ROWS, &pixel_count);
-    if (last < 0 || (uint32_t)last >= count || (uintptr_t)pixels % alignof(rgba))
-        pl_fail(&call->job, PL_BAD_INPUT, "there is no page %d, or the pixels are not aligned", last);
+    pl_image all = borrow_maps(call, &pixel_count);
+    if (last < 0 || (uint32_t)last >= count)
+        pl_fail(&call->job, PL_BAD_INPUT, "there is no page %d", last);
     pl_image *pages = PL_NEW(&call->job, arena, pl_image, count);
     for (uint32_t i = 0; i < count && pl_running(&call->job); i++) {
         page_record page = records[i];
@@ -90,8 +122,9 @@ static const pl_image *borrow_pages(pl_call *call, pl_arena *arena, int last)
             page.first_pixel > pixel_count ||
             (uint64_t)page.width * page.height > pixel_count - page.first_pixel)
             pl_fail(&call->job, PL_BAD_INPUT, "page %u has a bad size, or reaches past the pixels", i);
-        else
-            pages[i] = (pl_image){pixels + page.first_pixel, page.width, page.height};
+        pages[i] = (pl_image){.width = page.width, .height = page.height};
+        for (uint32_t map = 0; map < PL_MAPS && pl_running(&call->job); map++)
+            pages[i].maps[map] = all.maps[map] ? all.maps[map] + page.first_pixel : NULL;
     }
     return pl_running(&call->job) ? pages : NULL;
 }
@@ -201,8 +234,9 @@ static PyObject *bake_page(PyObject *module, PyObject *arguments)
     pl_page_report report = {0};
     pl_atlas atlas = borrow_atlas(&self.call, self.solver, (uint32_t)self.number);
     const pl_image *pages = borrow_pages(&self.call, &arena, self.number);
+    const pl_wish *wish = PL_READ(&self.call, "wish", 'V', pl_wish, pl_wish, 1, NULL);
     if (pl_stage_leave_python(&self))
-        pl_bake_page(&self.call.job, self.solver, atlas, pages, (uint32_t)self.number, &report);
+        pl_bake_page(&self.call.job, self.solver, wish, atlas, pages, (uint32_t)self.number, &report);
     pl_arena_free(&arena);
     const double *seconds = report.seconds;
     return pl_stage_end(&self)

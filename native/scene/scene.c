@@ -132,6 +132,12 @@ static void flatten_triangle(const flattening *self, uint32_t copy_index, uint32
         surface->normals[k] = is_bent ? normal : surface->facing;
         surface->is_curved = surface->is_curved || is_bent;
         surface->uvs[k] = def->uvs[source][k];
+        if (def->tangents) {
+            const float *given = def->tangents[source][k];
+            pl_tangents *tangents = &self->scene->tangents[triangle];
+            tangents->corners[k] = v3_unit(transform(axes, (vec3){given[0], given[1], given[2]}));
+            tangents->sign = copysignf(1, handedness * given[3]);
+        }
     }
 }
 
@@ -183,6 +189,7 @@ bool pl_scene_create(pl_job *job, const pl_scene_def *def, pl_scene *scene)
     scene->triangle_count = scene->first_triangles[def->copy_count];
     scene->corners = pl_allocate(job, arena, scene->triangle_count, sizeof *scene->corners);
     scene->surfaces = PL_NEW(job, arena, pl_surface, scene->triangle_count);
+    scene->tangents = def->tangents ? PL_NEW(job, arena, pl_tangents, scene->triangle_count) : NULL;
     scene->copies = pl_duplicate(job, arena, def->copies, def->copy_count, sizeof(pl_copy));
     scene->views = pl_duplicate(job, arena, def->views, def->view_count, sizeof(pl_view));
     pl_job_span(job, 0.3f);

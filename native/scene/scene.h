@@ -56,6 +56,7 @@ typedef struct pl_scene_def {
     const uint32_t (*triangles)[3]; /* counted from the mesh's first vertex */
     const vec3 (*normals)[3];
     const vec2 (*uvs)[3];
+    const float (*tangents)[3][4]; /* MikkTSpace, with the bitangent's sign last; or NULL */
     const uint32_t *triangle_slots;
     const pl_mesh *meshes;
     const pl_copy *copies;
@@ -92,11 +93,17 @@ typedef struct pl_surface {
     bool is_curved; /* its normals are not `facing` */
 } pl_surface;
 
+typedef struct pl_tangents {
+    vec3 corners[3];
+    float sign; /* of the bitangent on the front */
+} pl_tangents;
+
 typedef struct pl_scene {
     pl_arena arena;
     pl_arena colours;   /* holds `materials` and `texels` */
     vec3 (*corners)[3]; /* each copy's triangles in turn */
     pl_surface *surfaces;
+    pl_tangents *tangents; /* or NULL */
     pl_copy *copies;
     uint32_t *first_triangles; /* for each copy, and one more */
     pl_view *views;

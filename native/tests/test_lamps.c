@@ -160,7 +160,7 @@ static void gather_crowd(uint32_t seed, crowd *self)
         (crowd){.position = v3_scale(random_vector(seed, 0), 4), .normal = v3_unit(random_vector(seed, 1))};
     for (uint32_t i = 0; i < CROWD; i++)
         self->lamps[i] = random_lamp(pl_hash2(seed, 10 + i));
-    CHECK(pl_lamp_tree_build(&(pl_job){.threads = 1}, &self->arena, self->lamps, CROWD, 0, &self->tree));
+    CHECK(pl_lamp_tree_build(&(pl_job){.threads = 1}, &self->arena, self->lamps, CROWD, 0, 0, &self->tree));
     vec3 shift = v3_scale(random_vector(seed, 2), seed % 3);
     vec3 tilt = v3_scale(random_vector(seed, 3), 0.3f * (seed % 2));
     self->region = (pl_region){v3_add(self->position, shift), v3_length(shift), v3_add(self->normal, tilt),

@@ -1,6 +1,6 @@
 """The snapshot and the layout as the flat arrays that the C solver takes. Each dtype mirrors a C struct."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,24 +15,24 @@ NO_PAGE = 2**32 - 1
 STRAY_PAGES = 2  # a triangle that reaches this many page widths from the origin gets no texels
 
 
-def _struct(**fields: Any) -> np.dtype[np.void]:
+def struct(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
 VEC3, AXES = ("f4", 3), ("f4", (3, 3))
-CHANNEL = _struct(factor=VEC3, first_texel="u4", width="u4", height="u4")
-MATERIAL = _struct(albedo=CHANNEL, translucency=CHANNEL, emission=CHANNEL, transmit=CHANNEL)
-MESH = _struct(first_vertex="u4", vertex_count="u4", first_triangle="u4", triangle_count="u4")
-VIEW = _struct(lit_by="u8", lod_group="u4", lod_level="u4")
-COPY = _struct(
+CHANNEL = struct(factor=VEC3, first_texel="u4", width="u4", height="u4")
+MATERIAL = struct(albedo=CHANNEL, translucency=CHANNEL, emission=CHANNEL, transmit=CHANNEL)
+MESH = struct(first_vertex="u4", vertex_count="u4", first_triangle="u4", triangle_count="u4")
+VIEW = struct(lit_by="u8", lod_group="u4", lod_level="u4")
+COPY = struct(
     shadows="u8", axes=AXES, origin=VEC3,
     mesh="u4", first_slot="u4", slot_count="u4", flags="u4", view="u4", lod_group="u4",
 )  # fmt: skip
-LAMP = _struct(
+LAMP = struct(
     axes=AXES, position=VEC3, strength=CHANNEL, radius="f4", angle="f4", blend="f4", size=("f4", 2),
-    kind="u4", flags="u4", light_link="u4", shadow_link="u4",
+    bounce_strength="f4", range="f4", kind="u4", flags="u4", light_link="u4", shadow_link="u4",
 )  # fmt: skip
-PAGE = _struct(first_pixel="u8", width="u4", height="u4")
+PAGE = struct(first_pixel="u8", width="u4", height="u4")
 
 LAMP_KINDS = ("point", "spot", "sun", "rectangle", "ellipse")
 SIDE_FLAGS = {"front": 4, "back": 8, "both": 12}
@@ -122,17 +122,27 @@ def _copy_arrays(snapshot: Snapshot) -> Arrays:
     }
 
 
-def _lamp_record(lamp: Lamp, textures: _Textures) -> tuple[Any, ...]:
-    flags = lamp.soft_falloff | (not lamp.casts_shadow) << 1 | lamp.bounce_only << 2
+def _lamp_record(lamp: Lamp, is_the_sun: bool, textures: _Textures) -> tuple[Any, ...]:
+    flags = lamp.soft_falloff | (not lamp.casts_shadow) << 1 | lamp.bounce_only << 2 | is_the_sun << 3
     return (
         0, 0, textures.record(Channel(lamp.strength, lamp.pattern)),
-        lamp.radius, lamp.angle, lamp.blend, lamp.size,
+        lamp.radius, lamp.angle, lamp.blend, lamp.size, lamp.bounce_strength, lamp.range,
         LAMP_KINDS.index(lamp.kind), flags, lamp.light_link, lamp.shadow_link,
     )  # fmt: skip
 
 
-def scene_arrays(snapshot: Snapshot) -> Arrays:
-    return _mesh_arrays(snapshot) | _copy_arrays(snapshot) | light_arrays(snapshot)
+def _tangents(snapshot: Snapshot, roles: Collection[str]) -> NDArray[Any]:
+    framed = {copy.mesh for copy in snapshot.copies if copy.role in roles}
+    parts = [
+        mesh.tangents if index in framed else np.zeros((len(mesh.triangles), 3, 4), "f4")
+        for index, mesh in enumerate(snapshot.meshes if framed else ())
+    ]
+    return _joined(parts, "f4")
+
+
+def scene_arrays(snapshot: Snapshot, directional: bool = False) -> Arrays:
+    tangents = {"tangents": _tangents(snapshot, ("vertex", "lightmap") if directional else ("vertex",))}
+    return _mesh_arrays(snapshot) | tangents | _copy_arrays(snapshot) | light_arrays(snapshot)
 
 
 def light_arrays(snapshot: Snapshot) -> Arrays:
@@ -142,7 +152,9 @@ def light_arrays(snapshot: Snapshot) -> Arrays:
         tuple(textures.record(channel) for channel in (m.albedo, m.translucency, m.emission, m.transmit))
         for m in snapshot.materials
     ]
-    lamps = np.array([_lamp_record(lamp, textures) for lamp in snapshot.lamps], LAMP)
+    lamps = np.array(
+        [_lamp_record(lamp, k == snapshot.sun, textures) for k, lamp in enumerate(snapshot.lamps)], LAMP
+    )
     _place(lamps, "position", [lamp.world_from_lamp for lamp in snapshot.lamps], snapshot.origin)
     return {
         "materials": np.array(materials, MATERIAL),
@@ -182,10 +194,10 @@ def atlas_arrays(snapshot: Snapshot, layout: Layout) -> Arrays:
     return {"page_uvs": offsets, "triangle_pages": pages, "texel_size": np.array([layout.texel_size], "f4")}
 
 
-def page_arrays(layout: Layout) -> Arrays:
-    """Blank pages, one after another in one array."""
+def page_arrays(layout: Layout, maps: Sequence[str] = ("light",)) -> Arrays:
+    """Blank pages, one after another in one array for each map."""
     pages = np.zeros(len(layout.page_sizes), PAGE)
     pages["width"], pages["height"] = np.reshape(layout.page_sizes, (-1, 2)).T
     counts = [width * height for width, height in layout.page_sizes]
     pages["first_pixel"] = _starts(counts)
-    return {"pages": pages, "pixels": np.zeros((sum(counts), 4), "f4")}
+    return {"pages": pages} | {name: np.zeros((sum(counts), 4), "f4") for name in maps}

@@ -1,9 +1,10 @@
 """Baked light, as the solver hands it back and as views and exports read it. Values are irradiance / pi."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from .snapshot import Floats, Rgb
+from .snapshot import Floats, Rgb, Snapshot
 from .vertex_light import VertexLight
 
 BASIS_MAPS = ("basis0", "basis1", "basis2")
@@ -12,6 +13,7 @@ BASIS_MAPS = ("basis0", "basis1", "basis2")
 # - "light": the flat light. Alpha is the sun's visibility if the sun is apart, and otherwise 1.
 # - BASIS_MAPS, if directional: the light along each basis vector. Their mean is the flat light.
 # - "occlusion", if asked for as a map: grey, and 1 in the open.
+# - "direct" and "validity", as diagnostics: the lamps' part of "light"; 0 where a texel is buried or mended.
 Page = Mapping[str, Floats]
 
 
@@ -23,6 +25,16 @@ class Sun:
     direction: tuple[float, float, float]  # towards it, of length 1
     irradiance_over_pi: Rgb  # on a surface that faces it
     angle: float  # of its disc, in full
+
+
+def sun_of(snapshot: Snapshot) -> Sun | None:
+    if snapshot.sun is None:
+        return None
+    lamp = snapshot.lamps[snapshot.sun]
+    x, y, z = lamp.world_from_lamp[:3, 2].tolist()
+    length = math.hypot(x, y, z)
+    red, green, blue = (value / math.pi for value in lamp.strength)
+    return Sun(lamp.name, (x / length, y / length, z / length), (red, green, blue), lamp.angle)
 
 
 @dataclass(frozen=True, eq=False)

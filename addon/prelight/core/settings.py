@@ -9,6 +9,7 @@ from typing import Any
 from .errors import PrelightError
 
 MAX_THREADS = 1024
+ART = "Art Direction"
 QUALITIES = ("draft", "default", "final")  # in the order of native/bake/quality.c
 
 
@@ -60,6 +61,46 @@ class Settings:
     )
     lock_layout: bool = setting(
         False, "Lock Layout", "Reuse the last bake's layout, so that bakes can swap", section="Lightmaps"
+    )
+    directional: bool = setting(
+        False,
+        "Directional",
+        "Add three lightmaps by direction, so that normal maps show",
+        section="Lightmaps",
+    )
+    sun_mask: bool = setting(
+        False,
+        "Sun Mask",
+        "Bake the sun's shadow and bounces, and leave its direct light to the game",
+        section="Lightmaps",
+    )
+    emission_boost: float = setting(
+        1.0, "Emission Boost", "Multiplies the light that emissive materials cast", high=1000, section=ART
+    )
+    minimum_ambient: float = setting(
+        0.0, "Min. Ambient", "The least brightness of sky and bounced light", high=1000, section=ART
+    )
+    occlusion: str = setting(
+        "off",
+        "Occlusion",
+        "Ambient occlusion: darken sky and bounced light with it, or keep it as a map",
+        choices=("off", "multiply", "map"),
+        section=ART,
+    )
+    occlusion_radius: float = setting(
+        0.5,
+        "Radius",
+        "How near a surface must be to occlude",
+        high=1e6,
+        is_length=True,
+        section=ART,
+        needs="occlusion",
+    )
+    occlusion_strength: float = setting(
+        1.0, "Strength", "How much of the occlusion is multiplied in", high=1, section=ART, needs="occlusion"
+    )
+    diagnostics: bool = setting(
+        False, "Diagnostics", "Keep the maps for the views Direct, Indirect and Invalid Texels"
     )
     threads: int = setting(0, "Threads", "Threads to bake with; 0 uses every core", high=MAX_THREADS)
     # A library is code, so a scene must not be able to name one.

@@ -4,6 +4,7 @@ Lengths are in Blender units, and colours are scene linear. Every number is fini
 """
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -131,6 +132,8 @@ class Lamp:
     pattern: NDArray[np.uint16] | None = None
     casts_shadow: bool = True
     bounce_only: bool = False
+    bounce_strength: float = 1.0  # a factor on the light that surfaces reflect of it
+    range: float = 0.0  # the distance at which it has faded out; 0 is endless
     is_prelight_only: bool = False  # never live in a game, and so never the sun that is apart
     light_link: int = 0  # 0 to 63; every copy has bit 0
     shadow_link: int = 0
@@ -148,3 +151,14 @@ class Snapshot:
     origin: NDArray[np.float64]  # (3,) subtracted, in doubles, from every position that the solver sees
     problems: tuple[Problem, ...] = ()
     shown_materials: tuple[Material, ...] = ()  # only for a view: `materials` with sharper colours
+    sun: int | None = None  # the lamp that `choose_sun` gave; it stays the sun while a group blackens it
+
+
+def choose_sun(lamps: Sequence[Lamp]) -> int | None:
+    """The brightest sun lamp that a game can draw live, with a baked mask for its shadow."""
+    suns = [
+        index
+        for index, lamp in enumerate(lamps)
+        if lamp.kind == "sun" and any(lamp.strength) and lamp.pattern is None and not lamp.is_prelight_only
+    ]
+    return max(suns, key=lambda index: sum(lamps[index].strength), default=None)

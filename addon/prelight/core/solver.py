@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from . import _native, records
+from . import _native, records, wishes
 from .changes import has_same_transport
 from .errors import NoLight
 from .layout import Layout
 from .progress import Progress
-from .results import Effort, Light
+from .results import Effort, Light, sun_of
 from .settings import QUALITIES, Settings
 from .snapshot import Snapshot
 from .survey import Survey, blank_arrays, read_survey
@@ -34,7 +34,7 @@ class Solver:
         self.snapshot, self.settings, self.progress = snapshot, settings, progress
         self._rays, self._texels, self._seconds = 0, 0, Counter[str]()
         with progress.stage("Building the scene", 0.02):
-            arrays = records.scene_arrays(snapshot)
+            arrays = records.scene_arrays(snapshot, settings.directional)
             self._lamps = arrays["lamps"]
             self._is_inside_out = np.zeros(len(arrays["copies"]), bool)
             self._handle = progress.call(
@@ -90,11 +90,14 @@ class Solver:
         self.bounce()
 
     def bake_pages(self, layout: Layout) -> Light:
-        arrays = self._atlas | records.page_arrays(layout)
+        snapshot, settings = self.snapshot, self.settings
+        maps = wishes.wished_maps(snapshot, settings)
+        arrays = self._atlas | records.page_arrays(layout, maps) | wishes.wish_arrays(snapshot, settings)
+        kept = [name for name in maps if name != "sun_visibility"]
         pages = []
         for page, (first, width, height) in enumerate(arrays["pages"].tolist()):
             end = first + width * height
-            with self.progress.stage("Baking texels", 0.24 + 0.73 * end / len(arrays["pixels"])):
+            with self.progress.stage("Baking texels", 0.24 + 0.73 * end / len(arrays["light"])):
                 self.count(*self.call(_native.bake_page, arrays, page))
-            pages.append({"light": arrays["pixels"][first:end].reshape(height, width, 4)})
-        return Light(tuple(pages))
+            pages.append({name: arrays[name][first:end].reshape(height, width, 4) for name in kept})
+        return Light(tuple(pages), sun_of(snapshot), wishes.is_sun_apart(snapshot, settings))

@@ -44,6 +44,11 @@ def _mode(light: bpy.types.Light) -> str:
     return str(own.mode) if own else "full"
 
 
+def _art_direction(light: bpy.types.Light) -> dict[str, Any]:
+    own = stored(light.original)
+    return {"bounce_strength": own.bounce_strength, "range": own.range * (light.type != "SUN")} if own else {}
+
+
 def is_baked(light: bpy.types.Light) -> bool:
     cycles = stored(light.original, "cycles")
     return _mode(light) != "off" and not (light.type == "AREA" and cycles and cycles.is_portal)
@@ -59,6 +64,7 @@ def read_lamp(light: bpy.types.Light, world_from_lamp: NDArray[np.float64], **mo
         strength=rgb(strength),
         casts_shadow=light.use_shadow,
         bounce_only=_mode(light) == "bounce_only",
+        **_art_direction(light),
         **_shape(light),
         **more,
     )

@@ -66,11 +66,35 @@ _TEXEL_SCALE = FloatProperty(
     override=_OVERRIDABLE,
     options=set(),
 )
+_BOUNCE_STRENGTH = FloatProperty(
+    name="Bounce Strength",
+    description="Multiplies the light that surfaces reflect of this lamp; 1 is physical",
+    default=1.0,
+    min=0,
+    max=100,
+    soft_max=4,
+    override=_OVERRIDABLE,
+    options=set(),
+)
+_RANGE = FloatProperty(
+    name="Range",
+    description="The distance at which the lamp has faded out; 0 is endless, and so is a sun",
+    min=0,
+    max=1e6,
+    unit="LENGTH",
+    override=_OVERRIDABLE,
+    options=set(),
+)
 _GROUPS = (
     _group("Scene", **{declared.name: _setting_property(declared) for declared in SCENE_SETTINGS}),
     _group("Object", role=_ROLE, side=_choice("Side", "Which side is lit", SIDES), texel_scale=_TEXEL_SCALE),
     _group("Collection", role=_ROLE, texel_scale=_TEXEL_SCALE),
-    _group("Light", mode=_choice("Bake", "How much of the lamp's light is baked", LAMP_MODES)),
+    _group(
+        "Light",
+        mode=_choice("Bake", "How much of the lamp's light is baked", LAMP_MODES),
+        bounce_strength=_BOUNCE_STRENGTH,
+        range=_RANGE,
+    ),
 )
 
 

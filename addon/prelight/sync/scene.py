@@ -7,14 +7,14 @@ import numpy as np
 
 from ..core.errors import PrelightError, Problem
 from ..core.settings import Settings
-from ..core.snapshot import Copy, Snapshot
+from ..core.snapshot import Copy, Material, Snapshot, choose_sun
 from . import properties
 from .cache import CACHE
 from .context import Purpose, Reading
 from .looks import plan
 from .materials import read_materials, sharpen
 from .meshes import FARTHEST
-from .nodes import reading_trees
+from .nodes import reading_trees, rgb
 from .objects import Stage, Walk, fit_slots, unique_names
 from .panoramas import Doubles
 from .patterns import apply_trees
@@ -46,13 +46,19 @@ def read_scene(scene: bpy.types.Scene, settings: Settings, purpose: Purpose = "b
     return Snapshot(
         meshes=tuple(wardrobe.meshes),
         copies=_copies(stage, wardrobe.outfits, centres),
-        materials=tuple(materials),
+        materials=tuple(_boosted(material, settings.emission_boost) for material in materials),
         lamps=tuple(replace(lamp, name=name) for lamp, name in zip(lamps, names, strict=True)),
         sky=sky,
         origin=_origin(stage, centres, radii),
         problems=tuple(dict.fromkeys(reading.problems)),
         shown_materials=tuple(shown_materials),
+        sun=choose_sun(lamps),
     )
+
+
+def _boosted(material: Material, boost: float) -> Material:
+    emission = replace(material.emission, factor=rgb(np.multiply(material.emission.factor, boost)))
+    return material if boost == 1 else replace(material, emission=emission)
 
 
 def _missing_libraries() -> list[Problem]:
