@@ -4,6 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from .hemispheres import Hemispheres
+from .light_field import LightField
+from .reflections import Reflections
 from .snapshot import Floats, Rgb, Snapshot
 from .vertex_light import VertexLight
 
@@ -43,6 +46,9 @@ class Light:
     sun: Sun | None = None
     is_sun_apart: bool = False
     vertices: VertexLight | None = None
+    probes: LightField | None = None
+    hemispheres: Hemispheres | None = None  # as the scene has them now: no bake makes them
+    reflections: Reflections | None = None
 
 
 @dataclass(frozen=True)
