@@ -132,8 +132,25 @@ static float cos_of_fold(const pl_surface *surface, uint32_t edge, uint32_t twin
     return v3_dot(surface->face_normals[edge / 3], surface->face_normals[twin / 3]);
 }
 
+static bool tangents_differ(const float first[4], const float second[4])
+{
+    return first[3] != second[3] ||
+           first[0] * second[0] + first[1] * second[1] + first[2] * second[2] < COS_SLIGHT_FOLD;
+}
+
+/* Directional light is held in the tangent frame, so where that jumps, texels must not be blended. At a pole
+ * it jumps at one end of an edge only. */
+static bool frame_jumps(const builder *self, uint32_t edge, uint32_t twin)
+{
+    const float (*tangents)[4] = self->meshes->tangents;
+    return tangents && tangents_differ(tangents[edge], tangents[pl_next_corner(twin)]) &&
+           tangents_differ(tangents[twin], tangents[pl_next_corner(edge)]);
+}
+
 static bool is_soft(const builder *self, uint32_t edge, uint32_t twin)
 {
+    if (frame_jumps(self, edge, twin))
+        return false;
     float fold = cos_of_fold(self->surface, edge, twin);
     if (fold >= COS_SLIGHT_FOLD || fold < COS_SMOOTH_FOLD)
         return fold >= COS_SLIGHT_FOLD;

@@ -18,10 +18,11 @@ typedef struct pl_meshes {
     const uint32_t *triangle_starts; /* for each mesh, and one more */
     const pl_metric *metrics;        /* for each mesh: from its own space to the one where lengths count */
     const vec3 *positions;
-    const uint32_t *vertices; /* for each corner, counted from the start of its mesh */
-    const uint32_t *loops;    /* for each corner: those of one face with equal numbers get one UV */
-    const vec3 *normals;      /* for each corner, for shading */
-    const uint32_t *faces;    /* for each triangle: a run of equal numbers is a face */
+    const uint32_t *vertices;   /* for each corner, counted from the start of its mesh */
+    const uint32_t *loops;      /* for each corner: those of one face with equal numbers get one UV */
+    const vec3 *normals;        /* for each corner, for shading */
+    const float (*tangents)[4]; /* for each corner, with the bitangent's sign; NULL if light is flat */
+    const uint32_t *faces;      /* for each triangle: a run of equal numbers is a face */
 } pl_meshes;
 
 typedef enum pl_edge_kind {

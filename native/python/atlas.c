@@ -21,6 +21,10 @@ static bool begin(PyObject *arguments, pl_call *call, int *number)
     return true;
 }
 
+typedef struct signed_tangent {
+    float of[4];
+} signed_tangent;
+
 static pl_meshes borrow_meshes(pl_call *call)
 {
     pl_meshes meshes = {0};
@@ -33,6 +37,9 @@ static pl_meshes borrow_meshes(pl_call *call)
     meshes.vertices = READ_INDICES(call, "triangles", corner_count, NULL);
     meshes.loops = READ_INDICES(call, "corners", corner_count, NULL);
     meshes.normals = PL_READ(call, "normals", 'f', float, vec3, corner_count, NULL);
+    if (pl_running(&call->job) && PyDict_GetItemString(call->arrays, "tangents"))
+        meshes.tangents =
+            (const void *)PL_READ(call, "tangents", 'f', float, signed_tangent, corner_count, NULL);
     return meshes;
 }
 

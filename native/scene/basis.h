@@ -48,8 +48,8 @@ PL_INLINE vec3 pl_basis_ratios(vec3 normal, pl_frame frame, vec3 direction)
  * swaps two values; after any other turn, the values of one say little of the other's. */
 typedef enum pl_turn { PL_SAME_FRAME, PL_MIRRORED_IN_V, PL_UNRELATED } pl_turn;
 
-/* The cosine within which two tangents count as one. */
-#define PL_SAME_TANGENT 0.85f
+/* Tangents count as one within 35 degrees, beyond which the unwrapper cuts. */
+#define PL_SAME_TANGENT 0.819f
 
 PL_INLINE pl_turn pl_turn_between(pl_frame from, pl_frame to)
 {

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from . import _native
 from .batch import Batch, Flags, Integers, join, starts_of
 from .progress import Progress
+from .settings import Settings
 from .snapshot import Floats, Indices
 
 # pl_chart in native/atlas/unwrap.h
@@ -60,12 +61,18 @@ def mesh_arrays(batch: Batch, chosen: Integers) -> dict[str, NDArray[Any]]:
 
 
 def unwrap(
-    batch: Batch, chosen: Integers, sealed: Sequence[Flags | None] | None, threads: int, progress: Progress
+    batch: Batch,
+    chosen: Integers,
+    sealed: Sequence[Flags | None] | None,
+    settings: Settings,
+    progress: Progress,
 ) -> dict[int, MeshCharts]:
     """The charts of some meshes of the batch. `sealed` goes by the snapshot's meshes."""
     if not len(chosen):
         return {}
     arrays = mesh_arrays(batch, chosen)
+    if settings.directional:
+        arrays["tangents"] = join([batch.meshes[index].tangents for index in chosen], np.float32)
     starts = arrays["triangle_starts"].tolist()
     count = starts[-1]
     is_sealed = np.zeros(count, np.uint8)
@@ -78,7 +85,7 @@ def unwrap(
         np.empty((count, 3, 2), np.float32),
     )
     arrays |= {"is_sealed": is_sealed, "charts": records, "chart_of_triangles": numbers, "uvs": uvs}
-    records = records[: progress.call(_native.unwrap, arrays, threads)].copy()
+    records = records[: progress.call(_native.unwrap, arrays, settings.thread_count)].copy()
     firsts = np.searchsorted(records["mesh"], np.arange(len(chosen) + 1)).tolist()
     return {
         mesh: MeshCharts(records[first:last], numbers[begin:end], first, uvs[begin:end])

@@ -40,7 +40,7 @@ def lay_out(
     # Whether hand-made UVs are worth keeping hangs on the texel size, which hangs on the charts.
     while True:
         missing = np.setdiff1d(np.arange(len(batch.meshes)), [*fresh, *hand_made.charts])
-        fresh |= unwrap(batch, missing, sealed, settings.thread_count, progress)
+        fresh |= unwrap(batch, missing, sealed, settings, progress)
         charts = join_charts(batch, fresh | hand_made.charts)
         demand, texel_size = _choose_density(demand_of(batch, charts, hand_made.least_densities), settings)
         hand_made = drop_wasteful(batch, hand_made, texel_size)
