@@ -3,6 +3,7 @@
 
 extern PyMethodDef pl_atlas_methods[];
 extern PyMethodDef pl_export_methods[];
+extern PyMethodDef pl_relief_methods[];
 extern PyMethodDef pl_solver_methods[];
 
 static int add_functions(PyObject *module)
@@ -10,6 +11,8 @@ static int add_functions(PyObject *module)
     if (PyModule_AddFunctions(module, pl_atlas_methods) != 0)
         return -1;
     if (PyModule_AddFunctions(module, pl_export_methods) != 0)
+        return -1;
+    if (PyModule_AddFunctions(module, pl_relief_methods) != 0)
         return -1;
     return PyModule_AddFunctions(module, pl_solver_methods);
 }
