@@ -102,6 +102,9 @@ class Settings:
     diagnostics: bool = setting(
         False, "Diagnostics", "Keep the maps for the views Direct, Indirect and Invalid Texels"
     )
+    light_groups: bool = setting(
+        True, "Keep Apart", "Bake each light group apart, so that it can be switched", section="Light Groups"
+    )
     threads: int = setting(0, "Threads", "Threads to bake with; 0 uses every core", high=MAX_THREADS)
     # A library is code, so a scene must not be able to name one.
     embree_library: str = setting(

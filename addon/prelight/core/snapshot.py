@@ -112,6 +112,7 @@ class Material:
     translucency: Channel = field(default_factory=Channel)
     emission: Channel = field(default_factory=Channel)
     transmit: Channel = field(default_factory=Channel)
+    group: str = ""  # the light group of its emission
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +138,7 @@ class Lamp:
     is_prelight_only: bool = False  # never live in a game, and so never the sun that is apart
     light_link: int = 0  # 0 to 63; every copy has bit 0
     shadow_link: int = 0
+    group: str = ""  # its light group
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +154,7 @@ class Snapshot:
     problems: tuple[Problem, ...] = ()
     shown_materials: tuple[Material, ...] = ()  # only for a view: `materials` with sharper colours
     sun: int | None = None  # the lamp that `choose_sun` gave; it stays the sun while a group blackens it
+    sky_group: str = ""
 
 
 def choose_sun(lamps: Sequence[Lamp]) -> int | None:

@@ -1,9 +1,10 @@
 """Tells whether a scene is still what was baked. Names and order play no part."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields, is_dataclass
+from itertools import groupby
 from numbers import Real
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,7 @@ class Digests:
     materials: Sequence[str]
     lamps: Sequence[str]
     sky: str
+    groups: Mapping[str, str]  # of what is in each light group
 
 
 def geometry_digest(mesh: Mesh) -> str:
@@ -61,9 +63,17 @@ def take_digests(snapshot: Snapshot, geometry: Sequence[str]) -> Digests:
                 slots[copy.mesh], _surface(copy, materials), *_off_default(copy, _NOT_TRAITS)
             )
         looks.append(known[key])
-    return Digests(
-        geometry, looks, materials, [_describe(lamp) for lamp in snapshot.lamps], _of_value(snapshot.sky)
-    )
+    lamps, sky = [_describe(lamp) for lamp in snapshot.lamps], _of_value(snapshot.sky)
+    return Digests(geometry, looks, materials, lamps, sky, _groups(snapshot, lamps))
+
+
+def _groups(snapshot: Snapshot, lamps: Sequence[str]) -> dict[str, str]:
+    members = [(snapshot.sky_group, "sky"), *zip((lamp.group for lamp in snapshot.lamps), lamps, strict=True)]
+    if emitters := {k: material.group for k, material in enumerate(snapshot.materials) if material.group}:
+        worn = ((m, copy) for copy in snapshot.copies for m in copy.materials if m in emitters)
+        members += [(emitters[m], _of_transform(copy.world_from_object)) for m, copy in worn]
+    by_group = groupby(sorted(members), itemgetter(0))
+    return {name: _of_text(*(member for _, member in its)) for name, its in by_group if name}
 
 
 def whole_digest(snapshot: Snapshot, digests: Digests) -> str:
@@ -85,7 +95,7 @@ def _surface(copy: Copy, materials: Sequence[str]) -> str:
 def _describe(item: Any) -> str:
     always = _ALWAYS_COUNTED.get(type(item), ())
     return _of_text(
-        *(_of_value(getattr(item, name)) for name in always), *_off_default(item, {"name", *always})
+        *(_of_value(getattr(item, name)) for name in always), *_off_default(item, {"name", "group", *always})
     )
 
 

@@ -52,6 +52,7 @@ class Inputs:
     materials: Sequence[str] = ()
     lamps: Mapping[str, str] = field(default_factory=dict)
     sky: str = ""
+    groups: Mapping[str, str] = field(default_factory=dict)
     scene_settings: Mapping[str, Any] = field(default_factory=dict)  # the report has those that were used
     whole: str = ""  # in place of all these, in a bake from version 1
 

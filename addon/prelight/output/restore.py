@@ -93,6 +93,9 @@ def _changes(
             names += new or [copy.name]
     found = set(matches.values())
     names += [r.name for k, r in enumerate(record.receivers) if k not in found and r.role != "ignored"]
+    regrouped = {name for name, _ in digests.groups.items() ^ inputs.groups.items()}
+    if not names and record.report.settings.get("light_groups"):
+        names = [f"Light group {name}" for name in sorted(regrouped)]
     return tuple(dict.fromkeys(names))
 
 

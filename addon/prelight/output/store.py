@@ -82,6 +82,7 @@ def _inputs(scene: bpy.types.Scene, snapshot: Snapshot, digests: Digests) -> Inp
         materials=digests.materials,
         lamps=dict(zip((lamp.name for lamp in snapshot.lamps), digests.lamps, strict=True)),
         sky=digests.sky,
+        groups=digests.groups,
         scene_settings=asdict(read_settings(scene)),
     )
 

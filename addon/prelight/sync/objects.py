@@ -152,7 +152,8 @@ class Walk:
             cause = "Its scale is zero or its transform is not finite, so it is left out."
             self._report(source, cause, "Clear its transform.")
             return
-        lamp = lamps.read_lamp(shown.data, matrix, name=_name(member, source), **links)
+        group = member.lightgroup or source.lightgroup
+        lamp = lamps.read_lamp(shown.data, matrix, name=_name(member, source), group=group, **links)
         stage.lamps.append((lamp, shown.data.original))
 
     def _prop(self, shown: bpy.types.Object, parent: bpy.types.Object | None) -> Prop | None:

@@ -9,6 +9,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, Po
 
 from ..core.errors import PrelightError
 from ..core.settings import SCENE_SETTINGS, Settings
+from . import gains
 
 # Blender saves an item's position, so these lists may only grow at the end.
 ROLES = (
@@ -99,6 +100,7 @@ _GROUPS = (
 
 
 def register() -> None:
+    gains.register()
     for owner, group in _GROUPS:
         if not group.is_registered:
             bpy.utils.register_class(group)
@@ -108,6 +110,7 @@ def register() -> None:
 
 
 def unregister() -> None:
+    gains.unregister()
     for owner, group in _GROUPS:
         if group.is_registered:
             del getattr(bpy.types, owner).prelight

@@ -11,6 +11,7 @@ from ..core.snapshot import Copy, Material, Snapshot, choose_sun
 from . import properties
 from .cache import CACHE
 from .context import Purpose, Reading
+from .groups import part_emitters, sky_group
 from .looks import plan
 from .materials import read_materials, sharpen
 from .meshes import FARTHEST
@@ -37,10 +38,14 @@ def read_scene(scene: bpy.types.Scene, settings: Settings, purpose: Purpose = "b
         _put_in_order(stage, reading.problems)
         fit_slots(stage)
         wardrobe = plan(stage)
-        materials = read_materials(wardrobe.looks, reading)
+        groups = part_emitters(stage, wardrobe)
+        materials = _in_groups(read_materials(wardrobe.looks, reading), groups)
         shown_materials = sharpen(wardrobe.looks, materials, reading) if purpose == "view" else []
         sky, suns = read_world(reading)
-        lamps = [*apply_trees(stage.lamps, reading), *suns]
+        lamps = [
+            *apply_trees(stage.lamps, reading),
+            *(replace(sun, group=sky_group(reading)) for sun in suns),
+        ]
     names = unique_names([lamp.name for lamp in lamps])
     centres, radii = _bounds(stage)
     return Snapshot(
@@ -51,9 +56,14 @@ def read_scene(scene: bpy.types.Scene, settings: Settings, purpose: Purpose = "b
         sky=sky,
         origin=_origin(stage, centres, radii),
         problems=tuple(dict.fromkeys(reading.problems)),
-        shown_materials=tuple(shown_materials),
+        shown_materials=tuple(_in_groups(shown_materials, groups)),
         sun=choose_sun(lamps),
+        sky_group=sky_group(reading),
     )
+
+
+def _in_groups(materials: list[Material], groups: list[str]) -> list[Material]:
+    return [replace(one, group=groups[k]) if groups[k] else one for k, one in enumerate(materials)]
 
 
 def _boosted(material: Material, boost: float) -> Material:

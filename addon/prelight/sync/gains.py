@@ -1,0 +1,90 @@
+"""The switch, dimmer and tint of each light group: properties of the scene, so that they take keyframes."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, CollectionProperty, FloatProperty, FloatVectorProperty
+
+from ..core.snapshot import Rgb
+from .nodes import rgb
+
+NAME = "prelight_groups"
+STRONGEST = 1e4
+WHITE: Rgb = (1.0, 1.0, 1.0)
+
+
+def _tag(control: Any, context: bpy.types.Context) -> None:
+    """Blender tells nobody of a change to an add-on's property."""
+    control.id_data.update_tag()
+
+
+class PrelightGroup(bpy.types.PropertyGroup):  # type: ignore[misc]
+    __annotations__ = {
+        "is_on": BoolProperty(name="On", description="Switch the group's light", default=True, update=_tag),
+        "strength": FloatProperty(
+            name="Strength",
+            description="Multiplies the group's light; 1 is as it was baked",
+            default=1.0,
+            min=0,
+            max=STRONGEST,
+            soft_max=2,
+            update=_tag,
+        ),
+        "tint": FloatVectorProperty(
+            name="Tint",
+            description="Multiplies the colour of the group's light",
+            subtype="COLOR",
+            default=WHITE,
+            min=0,
+            max=STRONGEST,
+            soft_max=1,
+            update=_tag,
+        ),
+    }
+
+
+def register() -> None:
+    if not PrelightGroup.is_registered:
+        bpy.utils.register_class(PrelightGroup)
+        setattr(bpy.types.Scene, NAME, CollectionProperty(type=PrelightGroup, name="Light Groups"))
+
+
+def unregister() -> None:
+    if PrelightGroup.is_registered:
+        delattr(bpy.types.Scene, NAME)
+        bpy.utils.unregister_class(PrelightGroup)
+
+
+def controls(scene: bpy.types.Scene) -> Any:
+    return getattr(scene, NAME)
+
+
+def read_gains(scene: bpy.types.Scene) -> tuple[tuple[str, Rgb], ...]:
+    """At the current frame, for each group that is not as it was baked."""
+    gains = ((c.name, rgb([c.is_on * c.strength * tint for tint in c.tint])) for c in controls(scene))
+    return tuple((name, gain) for name, gain in gains if gain != WHITE)
+
+
+def fit_controls(scene: bpy.types.Scene, names: Iterable[str]) -> None:
+    """Each name gets controls. Those of other names go, unless the artist has set or animated them."""
+    wanted, existing = list(names), controls(scene)
+    # Keyframes find a control by its place in the list, so nothing may move up in an animated one.
+    is_animated = bool(existing) and _is_animated(scene)
+    for index in reversed(range(len(existing))):
+        control = existing[index]
+        is_untouched = control.is_on and control.strength == 1 and tuple(control.tint) == WHITE
+        if control.name not in wanted and is_untouched and not is_animated:
+            existing.remove(index)
+    for name in wanted:
+        if name not in existing:
+            existing.add().name = name
+    if not existing:
+        scene.property_unset(NAME)
+
+
+def _is_animated(scene: bpy.types.Scene) -> bool:
+    strips = (strip for action in bpy.data.actions for layer in action.layers for strip in layer.strips)
+    curves = [curve for strip in strips for bag in strip.channelbags for curve in bag.fcurves]
+    curves += scene.animation_data.drivers if scene.animation_data else []
+    return any(curve.data_path.startswith(NAME) for curve in curves)
