@@ -5,16 +5,15 @@ import numpy as np
 import prelight
 from layouts import placed_triangles
 from prelight import api
-from prelight.output.pages import decode_page
 
 UP = (0, 0, 1)
 
 
 class Lightmap:
-    def __init__(self):
+    def __init__(self, name="light", channels=slice(3)):
         stored = api.read_bake(bpy.context.scene, "view")
         self.snapshot, layout = stored.snapshot, stored.layout()
-        self.pages = [decode_page(encoded) for encoded in stored.page_files]
+        self.pages = [page[name][..., channels] for page in stored.light.pages]
         each = [placed_triangles(self.snapshot, layout, k) for k, at in enumerate(layout.placements) if at]
         self.copies, self.page_numbers, self.corners, self.texels = map(
             np.concatenate, zip(*each, strict=True)
