@@ -17,3 +17,44 @@ def scene():
 
     scenes.reset()
     return prelight.prepare()
+
+
+@pytest.fixture(scope="session")
+def blender_home(tmp_path_factory):
+    """The folder of a real Blender's preferences, with the extension installed from its zip."""
+    if not os.environ.get("PRELIGHT_BLENDER"):
+        pytest.skip("PRELIGHT_BLENDER names no Blender; scripts/get-blender fetches one")
+    from window import install
+
+    return install(tmp_path_factory.mktemp("blender"))
+
+
+@pytest.fixture(scope="session")
+def idle_windows():
+    windows = []
+    yield windows
+    for each in windows:
+        each.close()
+
+
+@pytest.fixture
+def window(blender_home, idle_windows):
+    """A Blender window with an empty file. A traceback in Blender's output fails the test."""
+    from window import Window
+
+    shown = idle_windows.pop() if idle_windows else Window(blender_home)
+    try:
+        shown.open()
+        yield shown
+        shown.check_output()
+    finally:
+        if shown.process.poll() is None:
+            idle_windows.append(shown)
+        else:
+            shown.close()
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "blender_home" in item.fixturenames:
+            item.add_marker("window")
