@@ -6,8 +6,8 @@ vec2 prelight_page_uv(vec2 lightmap_uv, vec4 placement)
     return lightmap_uv * placement.xy + placement.zw;
 }
 
-/* A page holds irradiance / pi, so a diffuse surface needs no further factor. */
-vec3 prelight_diffuse_radiance(vec3 albedo, sampler2D page, vec2 page_uv)
+/* Baked light is irradiance / pi, so a diffuse surface needs no further factor. */
+vec3 prelight_diffuse_radiance(vec3 albedo, vec3 light)
 {
-    return albedo * texture(page, page_uv).rgb;
+    return albedo * light;
 }

@@ -1,5 +1,4 @@
 void main()
 {
-    gl_Position = clip_from_object * vec4(position, 1.0);
-    gl_Position.z -= lead;
+    gl_Position = vec4(position, 0.0, 1.0);
 }

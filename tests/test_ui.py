@@ -62,19 +62,6 @@ def test_a_button_reports_an_error_in_one_line(floor):
         bpy.ops.prelight.bake()
 
 
-def test_the_view_drops_what_is_moved_or_edited(floor, scene):
-    moved, edited = scenes.plane(location=(3, 0, 0)), scenes.plane(location=(6, 0, 0))
-    bpy.ops.prelight.bake()
-    bpy.ops.prelight.view(mode="LIGHT")
-    moved.location.x += 1
-    edited.data.vertices[0].co.z += 1
-    bpy.context.view_layer.update()
-    assert [view.current(scene).is_unchanged(o) for o in (floor, moved, edited)] == [True, False, False]
-    moved.location.x -= 1
-    bpy.context.view_layer.update()
-    assert view.current(scene).is_unchanged(moved)
-
-
 @pytest.mark.parametrize("script", ["prelight.register()", "prelight.bake(texel_size=1, quality='draft')"])
 def test_a_script_needs_only_the_import_and_exits_cleanly(script):
     subprocess.run([sys.executable, "-c", f"import prelight; {script}"], check=True, timeout=60)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import Problem
+from .finishes import Finish
 from .tangents import find_tangents
 
 Floats = NDArray[np.float32]
@@ -152,7 +153,8 @@ class Snapshot:
     sky: Floats
     origin: NDArray[np.float64]  # (3,) subtracted, in doubles, from every position that the solver sees
     problems: tuple[Problem, ...] = ()
-    shown_materials: tuple[Material, ...] = ()  # only for a view: `materials` with sharper colours
+    shown_materials: tuple[Material, ...] = ()  # `materials` as the eye sees them, with no boost
+    finishes: tuple[Finish, ...] = ()  # for each material
     sun: int | None = None  # the lamp that `choose_sun` gave; it stays the sun while a group blackens it
     sky_group: str = ""
 

@@ -9,8 +9,9 @@ import numpy as np
 from mathutils import Matrix
 
 from ..core.errors import PrelightError
+from ..core.finishes import Print
 from ..core.layout import Layout
-from ..core.snapshot import BLACK, UV_LAYER, Floats, Material, Snapshot
+from ..core.snapshot import BLACK, UV_LAYER, Floats, Snapshot
 from ..output.companion import triangle_mesh
 from ..output.failures import replacing_file, writing
 from ..output.images import float_image
@@ -101,16 +102,22 @@ class _Props:
         mesh.polygons.foreach_set("material_index", source.slots[chosen].astype(np.int32))
         for number in piece.copy.materials:
             if (number, page) not in self._materials:
-                self._materials[number, page] = self._material(self._snapshot.shown_materials[number], page)
+                self._materials[number, page] = self._material(number, page)
             mesh.materials.append(self._materials[number, page])
         return mesh
 
-    def _material(self, source: Material, page: int | None) -> bpy.types.Material:
+    def _material(self, number: int, page: int | None) -> bpy.types.Material:
         """emission + albedo x light where a ray stops, and the tint of what lies behind."""
+        source, finish = self._snapshot.shown_materials[number], self._snapshot.finishes[number]
         material = self._scratch.own(bpy.data.materials.new("Piece"))
         material.cycles.emission_sampling = "NONE"
         tree = fresh_tree(material)
-        colours = {name: self._colour(tree, values) for name, values in shown_colours(source).items()}
+        colours = {
+            name: self._printed(tree, found)
+            if (found := getattr(finish, name))
+            else self._colour(tree, values)
+            for name, values in shown_colours(source).items()
+        }
         light = UNBAKED_LIGHT if page is None else _page_light(tree, self._pages[page])
         albedo = (1.0, 1.0, 1.0) if self._light_only else colours["albedo"]
         shown = _vector_math(tree, "MULTIPLY", albedo, light)
@@ -125,6 +132,22 @@ class _Props:
             shader = _node(tree, "ShaderNodeAddShader", shader, behind).outputs[0]
         connect_surface(tree, shader.node)
         return material
+
+    def _printed(self, tree: bpy.types.NodeTree, wanted: Print) -> bpy.types.NodeSocket:
+        uvs = _node(tree, "ShaderNodeUVMap", uv_map=MATERIAL_UVS).outputs[0]
+        image = next(image for image in bpy.data.images if image.name_full == wanted.image)
+        smoothing = "Linear" if wanted.is_smooth else "Closest"
+        texel = _node(tree, "ShaderNodeTexImage", uvs, image=image, interpolation=smoothing).outputs
+        colour = wanted.offset
+        for value, gain in zip(
+            (*_node(tree, "ShaderNodeSeparateXYZ", texel[0]).outputs, texel[1]), wanted.gains, strict=True
+        ):
+            if wanted.cutoff is not None:
+                value = _node(tree, "ShaderNodeMath", value, wanted.cutoff, operation="GREATER_THAN").outputs[
+                    0
+                ]
+            colour = _vector_math(tree, "MULTIPLY_ADD", value, gain, colour)
+        return colour
 
     def _colour(self, tree: bpy.types.NodeTree, colours: Floats) -> bpy.types.NodeSocket:
         if colours.size == 3:

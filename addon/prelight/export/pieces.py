@@ -16,14 +16,15 @@ class Piece:
     copy: Copy
     part: int | None  # None for the whole of a copy that has no lightmap
     placement: Placement | None
+    index: int  # of the copy in the snapshot
 
 
 def pieces(snapshot: Snapshot, layout: Layout) -> Iterator[Piece]:
-    for copy, placements in zip(snapshot.copies, layout.placements, strict=True):
+    for index, (copy, placements) in enumerate(zip(snapshot.copies, layout.placements, strict=True)):
         if not placements and len(snapshot.meshes[copy.mesh].triangles):
-            yield Piece(copy.name, copy, None, None)
+            yield Piece(copy.name, copy, None, None, index)
         for part, placement in enumerate(placements):
-            yield Piece(f"{copy.name}.part{part}" if part else copy.name, copy, part, placement)
+            yield Piece(f"{copy.name}.part{part}" if part else copy.name, copy, part, placement, index)
 
 
 def is_shown(piece: Piece) -> bool:

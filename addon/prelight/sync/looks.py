@@ -10,7 +10,6 @@ import numpy as np
 from mathutils.kdtree import KDTree
 
 from ..core.snapshot import Floats, Mesh
-from .channels import COLOUR_SIZE
 from .closures import NOTHING
 from .meshes import Shape
 from .mosaic import lay_mosaic, triangle_normals
@@ -33,7 +32,6 @@ class Look:
     traits: dict[str, Value] = field(default_factory=dict)
     surface: Surface | None = None  # gives the texture if there is no frame, and else mean values
     siblings: int = 1
-    colour_size: int = COLOUR_SIZE
 
 
 @dataclass

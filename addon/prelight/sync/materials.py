@@ -17,8 +17,6 @@ from .shading import Varying
 from .swatches import Swatch, Tile, evaluate
 
 _UNIFORM_SIZE = 16  # a graph that is the same everywhere may still vary with the view
-SHOWN_SIZES = (1024, 512, 256)
-SHOWN_TEXELS = 1 << 23  # of all sharpened materials together
 
 
 def read_materials(looks: list[Look], reading: Reading) -> list[Material]:
@@ -47,26 +45,17 @@ def read_materials(looks: list[Look], reading: Reading) -> list[Material]:
     return [replace(made[key], name=look.shading.name) for key, look in zip(keys, looks, strict=True)]
 
 
-def sharpen(looks: list[Look], materials: list[Material], reading: Reading) -> list[Material]:
-    """The materials, with larger colour textures where they come straight from images."""
-    plain = [k for k, look in enumerate(looks) if _requests(look) and not _swatches(look)]
-    size = next((size for size in SHOWN_SIZES if len(plain) * size**2 <= SHOWN_TEXELS), COLOUR_SIZE)
-    sharp = read_materials([replace(looks[k], colour_size=size) for k in plain], reading)
-    by_look = dict(zip(plain, sharp, strict=True))
-    return [by_look.get(k, material) for k, material in enumerate(materials)]
-
-
 def _key(look: Look, shape_keys: Mapping[meshes.Shape, Key]) -> Key:
-    key = (look.shading.key, look.frame, *look.traits.values(), _tile_size(look), look.colour_size)
+    key = (look.shading.key, look.frame, *look.traits.values(), _tile_size(look))
     on = look.surface
     return (*key, shape_keys[on.shape], on.slots, digest(on.mosaic.uvs)) if on else key
 
 
 def _tile_size(look: Look) -> int:
     if look.shading.cutting:
-        return max(look.colour_size, CUT_OUT_SIZE)
+        return CUT_OUT_SIZE
     # The many looks of one material get smaller tiles.
-    size = max(look.colour_size, EMISSION_SIZE if look.shading.emits else 0)
+    size = EMISSION_SIZE if look.shading.emits else COLOUR_SIZE
     return max(16, size >> (look.siblings - 1).bit_length() // 2)
 
 
@@ -110,4 +99,4 @@ def _material(
     response, *in_shadow = (respond(closure, texels) for closure in look.shading.closures)
     for other in in_shadow:
         response = response._replace(passed=np.maximum(response.passed, other.passed))
-    return to_material(look.shading.name, response, look.colour_size if look.frame else None)
+    return to_material(look.shading.name, response, COLOUR_SIZE if look.frame else None)

@@ -86,9 +86,40 @@ _RANGE = FloatProperty(
     override=_OVERRIDABLE,
     options=set(),
 )
+PROBE_HEIGHT = 0.5
+_PROBE_LIT = {
+    "probe_height": FloatProperty(
+        name="Probe Height",
+        description="Where a probe-lit object reads the probes, from its lowest point at 0 to its top at 1",
+        default=PROBE_HEIGHT,
+        min=0,
+        max=1,
+        subtype="FACTOR",
+        override=_OVERRIDABLE,
+    ),
+    "probe_each_vertex": BoolProperty(
+        name="Each Vertex",
+        description="Read the probes at each vertex and not at one point, for a large probe-lit object",
+        override=_OVERRIDABLE,
+    ),
+    "rim_light": FloatProperty(
+        name="Rim Light",
+        description="How much of the light behind a probe-lit object shows on its outline",
+        min=0,
+        max=100,
+        soft_max=2,
+        override=_OVERRIDABLE,
+    ),
+}
 _GROUPS = (
     _group("Scene", **{declared.name: _setting_property(declared) for declared in SCENE_SETTINGS}),
-    _group("Object", role=_ROLE, side=_choice("Side", "Which side is lit", SIDES), texel_scale=_TEXEL_SCALE),
+    _group(
+        "Object",
+        role=_ROLE,
+        side=_choice("Side", "Which side is lit", SIDES),
+        texel_scale=_TEXEL_SCALE,
+        **_PROBE_LIT,
+    ),
     _group("Collection", role=_ROLE, texel_scale=_TEXEL_SCALE),
     _group(
         "Light",

@@ -11,9 +11,10 @@ from ..core.snapshot import Copy, Material, Snapshot, choose_sun
 from . import properties
 from .cache import CACHE
 from .context import Purpose, Reading
+from .finishes import read_finish
 from .groups import part_emitters, sky_group
 from .looks import plan
-from .materials import read_materials, sharpen
+from .materials import read_materials
 from .meshes import FARTHEST
 from .nodes import reading_trees, rgb
 from .objects import Stage, Walk, fit_slots, unique_names
@@ -40,7 +41,7 @@ def read_scene(scene: bpy.types.Scene, settings: Settings, purpose: Purpose = "b
         wardrobe = plan(stage)
         groups = part_emitters(stage, wardrobe)
         materials = _in_groups(read_materials(wardrobe.looks, reading), groups)
-        shown_materials = sharpen(wardrobe.looks, materials, reading) if purpose == "view" else []
+        finishes = tuple(map(read_finish, wardrobe.looks))
         sky, suns = read_world(reading)
         lamps = [
             *apply_trees(stage.lamps, reading),
@@ -56,7 +57,8 @@ def read_scene(scene: bpy.types.Scene, settings: Settings, purpose: Purpose = "b
         sky=sky,
         origin=_origin(stage, centres, radii),
         problems=tuple(dict.fromkeys(reading.problems)),
-        shown_materials=tuple(_in_groups(shown_materials, groups)),
+        shown_materials=tuple(materials),
+        finishes=finishes,
         sun=choose_sun(lamps),
         sky_group=sky_group(reading),
     )

@@ -13,8 +13,8 @@ from .widgets import NeedsBake, Outcome, redraw, reporting
 
 VIEWS = (
     ("OFF", "Off", "Show Blender's own shading"),
-    ("LIT", "Lit", "Show the baked light on the materials' colours. Click again to refresh"),
-    ("LIGHT", "Light", "Show the baked light alone. Click again to refresh"),
+    ("LIT", "Lit", "Show the baked light on the materials' colours"),
+    ("LIGHT", "Light", "Show the baked light alone."),
 )
 
 
@@ -76,10 +76,8 @@ class PRELIGHT_OT_bake(bpy.types.Operator):
         count = len(report.problems)
         problems = f" {count} problem{'s' * (count > 1)}: see the Prelight panel." * bool(count)
         self.report({"WARNING" if count else "INFO"}, f"{report}{problems}")
-        shown = view.current(context.scene)
-        view.hide()
         if has_bake(context.scene) and not bpy.app.background:
-            view.show(context, light_only=bool(shown and shown.light_only))
+            view.reload(context)
         return {"FINISHED"}
 
 
@@ -140,7 +138,7 @@ class PRELIGHT_OT_view(NeedsBake, bpy.types.Operator):
             if self.mode == "OFF":
                 view.hide()
             else:
-                view.show(context, light_only=self.mode == "LIGHT")
+                view.show(context, mode=self.mode)
             return {"FINISHED"}
         return {"CANCELLED"}
 

@@ -27,11 +27,11 @@ class PRELIGHT_PT_main(Sidebar, bpy.types.Panel):
         else:
             row.operator("prelight.bake", icon="LIGHT_SUN")
         shown = view.current(context.scene)
-        active = "OFF" if shown is None else "LIGHT" if shown.light_only else "LIT"
+        active = "OFF" if shown is None else shown.style.mode
         row = layout.row(align=True)
         for mode, label, _ in VIEWS:
             row.operator("prelight.view", text=label, depress=mode == active).mode = mode
-        if shown and (shown.baked.restored.light_is_outdated or shown.baked.restored.unmatched):
+        if shown and shown.is_outdated:
             layout.label(text="The bake is outdated", icon="ERROR")
         row = layout.row()
         row.operator("prelight.export", icon="EXPORT")

@@ -1,51 +1,102 @@
-"""The two GPU programs, declared here and written in shaders/."""
+"""The GPU programs, declared here and written in shaders/. Each is compiled once.
 
+They keep within what Vulkan and Metal promise: 128 bytes of push constants, and 16 textures.
+"""
+
+from functools import cache
 from pathlib import Path
 
 import gpu
 
+from ..export.showing import LitBy
+from . import geometry
+from .actors import ACTOR_TEXELS
+from .materials import NORMALS, TEXTURES
+from .style import DETAILS, MODES
+from .textures import TABLE_WIDTH
 from .view_transform import HIGHEST_STOP, LOWEST_STOP
 
+LAYERS = ("OPAQUE", "TINT", "ADDED", "COVER")
+LIGHT_TEXTURES = {"LIGHTMAP": ("page", "map0", "map1", "map2"), "VERTEX": ("vertex_light",), "PROBES": ()}
+_LIBRARY = ("lightmap", "basis", "relief", "sun", "probes")
+_HARMONICS = ("red_low", "red_high", "green_low", "green_high", "blue_low", "blue_high", "ninth_and_sun")
+# What is interpolated between the vertices, by the part of the program that needs it.
+_SMOOTH = {
+    "": {"world_position": "VEC3", "world_normal": "VEC3", "world_tangent": "VEC4", "texture_uvs": "VEC4"},
+    "LIGHTMAP": {"page_uv": "VEC2"},
+    "VERTEX": {"corner0": "VEC4", "corner1": "VEC3", "corner2": "VEC3"},
+    "PROBES": {"look_up_point": "VEC3"},
+    "field": dict.fromkeys(_HARMONICS, "VEC4"),
+}
 
-def surface_program() -> gpu.types.GPUShader:
-    info = _info("viewport_surface")
-    info.vertex_in(1, "VEC2", "lightmap_uv")
-    info.vertex_in(2, "VEC2", "material_uv")
+
+@cache
+def surface_program(lit_by: LitBy, tables: tuple[str, ...]) -> gpu.types.GPUShader:
+    """`tables` are the kinds of probes that it reads."""
+    info = _info()
+    for name in (f"BY_{lit_by}", *(f"WITH_{table.upper()}" for table in tables)):
+        info.define(name, "1")
+    for slot, (name, width) in enumerate(geometry.ATTRIBUTES.items()):
+        info.vertex_in(slot, f"VEC{width}", name)
     between = gpu.types.GPUStageInterfaceInfo("prelight_surface")
-    between.smooth("VEC2", "page_uv")
-    between.smooth("VEC2", "texture_uv")
+    for part in ("", lit_by, *tables):
+        for name, kind in _SMOOTH.get(part, {}).items():
+            between.smooth(kind, name)
+    between.flat("VEC4", "traits")
     info.vertex_out(between)
-    info.push_constant("VEC4", "placement")
+    info.typedef_source(source("viewport_types.glsl"))
+    info.uniform_buf(0, "ViewSetup", "setup")
+    info.uniform_buf(1, "SurfaceSetup", "surface")
     info.push_constant("INT", "layer")
-    info.push_constant("BOOL", "light_only")
-    info.push_constant("BOOL", "is_selected")
-    for slot, name in enumerate(("page", "albedo", "emission", "transmit")):
+    for slot, name in enumerate(("copies", "actors", *TEXTURES, *LIGHT_TEXTURES[lit_by], *tables)):
         info.sampler(slot, "FLOAT_2D", name)
+    library = source(*(f"{name}.glsl" for name in _LIBRARY))
+    info.vertex_source(library + source("viewport_surface.vert"))
+    info.fragment_source(library + source("viewport_material.glsl", "viewport_surface.frag"))
     return gpu.shader.create_from_info(info)
 
 
+@cache
 def display_program() -> gpu.types.GPUShader:
-    info = _info("viewport_display")
+    info = _info()
     info.define("LOWEST_STOP", f"({LOWEST_STOP:.1f})")
     info.define("HIGHEST_STOP", f"({HIGHEST_STOP:.1f})")
+    info.vertex_in(0, "VEC2", "position")
     info.push_constant("VEC3", "outline")
     info.push_constant("FLOAT", "exposure")
-    info.push_constant("FLOAT", "lead")
+    info.push_constant("VEC2", "lead")
+    info.push_constant("BOOL", "is_data")
+    info.push_constant("BOOL", "marks_outdated")
     info.sampler(0, "FLOAT_2D", "frame")
-    info.sampler(1, "FLOAT_3D", "view_transform")
+    info.sampler(1, "DEPTH_2D", "depths")
+    info.sampler(2, "FLOAT_3D", "view_transform")
     info.depth_write("ANY")
+    info.vertex_source(source("viewport_display.vert"))
+    info.fragment_source(source("viewport_display.frag"))
     return gpu.shader.create_from_info(info)
 
 
-def _info(name: str) -> gpu.types.GPUShaderCreateInfo:
+def release() -> None:
+    surface_program.cache_clear()
+    display_program.cache_clear()
+
+
+def source(*names: str) -> str:
+    return "".join((Path(__file__).parents[1] / "shaders" / name).read_text() for name in names)
+
+
+def _info() -> gpu.types.GPUShaderCreateInfo:
     info = gpu.types.GPUShaderCreateInfo()
-    info.vertex_in(0, "VEC3", "position")
-    info.push_constant("MAT4", "clip_from_object")
     info.fragment_out(0, "VEC4", "result")
-    info.vertex_source(_source("lightmap.glsl") + _source(f"{name}.vert"))
-    info.fragment_source(_source("lightmap.glsl") + _source(f"{name}.frag"))
+    numbers = {"TABLE_WIDTH": TABLE_WIDTH, "COPY_TEXELS": geometry.COPY_TEXELS, "ACTOR_TEXELS": ACTOR_TEXELS}
+    numbers |= {name: value for name, value in vars(geometry).items() if name.startswith("MARK_")}
+    lists = {
+        "MODE": [m[0] for m in MODES],
+        "DETAIL": [d[0] for d in DETAILS],
+        "LAYER": LAYERS,
+        "NORMALS": NORMALS,
+    }
+    numbers |= {f"{kind}_{name}": k for kind, names in lists.items() for k, name in enumerate(names)}
+    for name, number in numbers.items():
+        info.define(name, str(number))
     return info
-
-
-def _source(name: str) -> str:
-    return (Path(__file__).parents[1] / "shaders" / name).read_text()

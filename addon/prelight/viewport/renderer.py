@@ -1,168 +1,242 @@
-"""A bake on the GPU. Made and used only while a GPU context is current."""
+"""Draws a bake's surfaces into a frame. Only `load`, `deform` and the drawing need a GPU context."""
 
-from collections.abc import Mapping, Sequence
+import math
+import time
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import gpu
 import numpy as np
-from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
+from numpy.typing import NDArray
 
-from ..core.layout import Layout
-from ..core.snapshot import BLACK, Floats, Snapshot
-from ..export.pieces import Piece, is_shown, pieces, shown_colours, triangles_by_slot
-from ..output.images import LARGEST_HALF, rgba
-from .programs import display_program, surface_program
+from ..core.results import Page
+from ..core.snapshot import Floats
+from ..core.vertex_light import VertexLight
+from ..export.showing import LitBy, Showing
+from . import geometry
+from .frame import Frame
+from .geometry import Paint
+from .loads import Loads
+from .materials import want_surfaces
+from .programs import LAYERS, LIGHT_TEXTURES, surface_program
+from .style import DETAILS, MODES, Style
+from .textures import as_halves, table, texture
 
-# The blending and the depth writing of each `layer` of viewport_surface.frag.
-LAYERS = (("NONE", True), ("MULTIPLY", False), ("ADDITIVE_PREMULT", False))
-
-
-@dataclass(frozen=True)
-class Look:
-    clip_from_world: Matrix
-    light_only: bool = False
-    exposure: float = 0.0
-    outline: tuple[float, float, float] = BLACK  # of the selection, linear
-    # Sources that Blender draws in another shape than was baked, and how far in front of it, in clip depth,
-    # the bake must lie to cover it.
-    reshaped: frozenset[str] = frozenset()
-    lead: float = 0.0
+_BLENDING = {"OPAQUE": "NONE", "TINT": "MULTIPLY", "ADDED": "ADDITIVE_PREMULT", "COVER": "NONE"}
+# ViewSetup in shaders/viewport_types.glsl
+_SETUP = np.dtype([("clip_from_world", "f4", (4, 4)), ("vectors", "f4", (3, 4)), ("style", "i4", 4)])
 
 
 @dataclass(frozen=True)
-class _Draw:
-    source: str
-    batch: gpu.types.GPUBatch
-    world_from_object: Matrix
-    placement: tuple[float, ...]
+class Eye:
+    view_from_world: Matrix
+    clip_from_view: Matrix
+
+    @property
+    def place(self) -> tuple[float, ...]:
+        """With w = 0, the direction towards an orthographic eye."""
+        is_perspective = self.clip_from_view[3][3] == 0
+        return tuple(self.view_from_world.inverted_safe().col[3 if is_perspective else 2])
 
 
 @dataclass(frozen=True)
-class _Group:
-    """Draws that share their textures."""
-
-    textures: dict[str, gpu.types.GPUTexture]
-    lets_light_through: bool
-    draws: list[_Draw]
-
-
-class _Frame:
-    """Holds its textures, which a frame buffer does not keep alive."""
-
-    def __init__(self, size: tuple[int, int]) -> None:
-        self.size = size
-        self.colour = gpu.types.GPUTexture(size, format="RGBA16F")
-        self._depth = gpu.types.GPUTexture(size, format="DEPTH_COMPONENT32F")
-        self.buffer = gpu.types.GPUFrameBuffer(depth_slot=self._depth, color_slots=self.colour)
+class _Scenery:
+    copies: gpu.types.GPUTexture
+    draws: list[tuple[Paint, gpu.types.GPUBatch, int]]  # with the number of instances
 
 
 class Renderer:
-    def __init__(self, snapshot: Snapshot, layout: Layout, pages: Sequence[Floats], table: Floats) -> None:
-        self._surface, self._display = surface_program(), display_program()
-        self._table = _texture(table)
-        self._sky = snapshot.sky.mean(axis=(0, 1)).tolist()
-        self._frame = _Frame((1, 1))
-        page_textures = [_texture(page) for page in pages]
-        materials = [
-            {name: _texture(colours) for name, colours in shown_colours(material).items()}
-            for material in snapshot.shown_materials
-        ]
-        batches: dict[tuple[int, int | None], dict[int, gpu.types.GPUBatch]] = {}
-        self._groups: dict[tuple[int, int], _Group] = {}
-        for piece in filter(is_shown, pieces(snapshot, layout)):
-            copy, placement = piece.copy, piece.placement
-            if placement is None:
-                continue
-            if (copy.mesh, piece.part) not in batches:
-                batches[copy.mesh, piece.part] = self._batches(snapshot, layout, piece)
-            world_from_object = Matrix(copy.world_from_object.tolist())
-            for slot, batch in batches[copy.mesh, piece.part].items():
-                material = copy.materials[slot]
-                textures = {**materials[material], "page": page_textures[placement.page]}
-                group = _Group(textures, snapshot.materials[material].transmit.factor != BLACK, [])
-                draw = _Draw(copy.source, batch, world_from_object, (*placement.scale, *placement.offset))
-                self._groups.setdefault((material, placement.page), group).draws.append(draw)
+    """Serves one set of meshes, copies and layout, with any materials and light."""
 
-    def _batches(self, snapshot: Snapshot, layout: Layout, piece: Piece) -> dict[int, gpu.types.GPUBatch]:
-        mesh, laid = snapshot.meshes[piece.copy.mesh], layout.meshes[piece.copy.mesh]
-        assert laid is not None
-        material_uvs = laid.uvs if mesh.material_uvs is None else mesh.material_uvs
-        batches = {}
-        for slot, chosen in triangles_by_slot(snapshot, layout, piece).items():
-            content = {
-                "position": mesh.positions[mesh.triangles[chosen]].reshape(-1, 3),
-                "lightmap_uv": laid.uvs[chosen].reshape(-1, 2),
-                "material_uv": material_uvs[chosen].reshape(-1, 2),
-            }
-            batches[slot] = batch_for_shader(self._surface, "TRIS", content)
-        return batches
+    def __init__(self, showing: Showing, actors: Mapping[str, int], style: Style) -> None:
+        self.showing, self.style, self._actors = showing, style, actors
+        # What no picture can do without, and what only sharpens it.
+        self._first, self._later = Loads(), Loads()
+        self._paints: set[Paint] = set()
+        self._sceneries: dict[int | None, _Scenery] = {}  # the whole scene's, and each deformed actor's
+        self._first.want(("setup",), (), lambda _: gpu.types.GPUUniformBuf(bytes(_SETUP.itemsize)))
+        self._first.want(("plan",), (), self._take_plan, partial(geometry.plan, showing, actors))
+        self.show(showing, style)
 
-    def draw(self, look: Look, is_selected: Mapping[str, bool]) -> None:
-        """Draws into the current frame buffer the copies whose source objects `is_selected` lists."""
-        size = gpu.state.viewport_get()[2:]
-        if self._frame.size != size:
-            self._frame = _Frame(size)
-        shown = [
-            (
-                group,
-                [
-                    (d, look.clip_from_world @ d.world_from_object)
-                    for d in group.draws
-                    if d.source in is_selected
-                ],
-            )
-            for group in self._groups.values()
-        ]
-        gpu.state.depth_test_set("LESS_EQUAL")
-        with self._frame.buffer.bind():
+    def can_show(self, showing: Showing) -> bool:
+        old, new = (_drawn_from(one) for one in (self.showing, showing))
+        return all(a is b for a, b in zip(old, new, strict=True)) and (
+            self.showing.details.keys() == showing.details.keys()
+        )
+
+    def show(self, showing: Showing, style: Style, changed_pages: Collection[int] = ()) -> None:
+        """Asks for whatever is not the very object that it was."""
+        self.showing, self.style = showing, style
+        self._maps = style.maps(showing)
+        names, light = ("light", *self._maps), showing.light
+        self._first.drop(lambda key: key[0] == "map" and key[2] not in names)
+        for number, page in enumerate(light.pages):
+            for name in names:
+                # Any other kind of page makes a new array at each look-up.
+                held = page[name] if isinstance(page, dict) else page
+                inputs = (held, object()) if number in changed_pages else (held,)
+                self._first.want(("map", number, name), inputs, texture, partial(_map, page, name))
+        if lit := light.vertices:
+            self._first.want(("vertices",), (lit.values, lit.sun_visibility), table, partial(_corners, lit))
+        self._want_for_paints()
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every surface can be drawn with its light, if not yet with its sharpest textures."""
+        return not self._first
+
+    @property
+    def is_loading(self) -> bool:
+        return bool(self._first or self._later)
+
+    def load(self, seconds: float = math.inf) -> None:
+        started = time.perf_counter()
+        self._first.work(seconds)
+        if self.is_whole:
+            self._later.work(seconds - (time.perf_counter() - started))
+
+    def _take_plan(self, plan: geometry.Plan) -> None:
+        scenery = self._sceneries[None] = _Scenery(table(plan.copies), [])
+        self._paints.update(draw.paint for draw in plan.draws)
+        self._want_for_paints()
+
+        def prepare(showing: Showing, draw: geometry.Draw) -> tuple[Floats, NDArray[np.int32]]:
+            return geometry.welded(geometry.vertices(showing, draw))
+
+        def upload(draw: geometry.Draw, arrays: tuple[Floats, NDArray[np.int32]]) -> None:
+            scenery.draws.append((draw.paint, _batch(*arrays), draw.instances))
+
+        for k, draw in enumerate(plan.draws):
+            self._first.want(("draw", k), (), partial(upload, draw), partial(prepare, self.showing, draw))
+
+    def _want_for_paints(self) -> None:
+        light, every = self.showing.light, self.style.tables(self.showing)
+        for lit_by in sorted({paint.lit_by for paint in self._paints}):
+            names = tuple(name for name in every if lit_by == "PROBES" or name == "reflections")
+            for name in names:
+                held = light.probes if name in ("field", "cubes") else getattr(light, name)
+                self._first.want(("table", name), (held,), table, partial(_probe_table, name, held))
+            self._first.want(("program", lit_by), names, partial(_program, lit_by, names))
+        want_surfaces(self.showing, {paint.material for paint in self._paints}, self._first, self._later)
+
+    def deform(self, actor: int, alone: Showing | None) -> None:
+        """Gives an actor the shape that it is drawn with while it is deformed."""
+        self._sceneries.pop(actor, None)
+        if alone:
+            plan = geometry.plan(alone, self._actors, geometry.DEFORMED)
+            draws = [(draw.paint, _batch(geometry.vertices(alone, draw)), 1) for draw in plan.draws]
+            self._sceneries[actor] = _Scenery(table(plan.copies), draws)
+            self._paints.update(draw.paint for draw in plan.draws)
+            self._want_for_paints()
+
+    def draw(self, frame: Frame, eye: Eye, actors: gpu.types.GPUTexture) -> None:
+        """The frame's depth is then that of opaque surfaces. What is not loaded yet is left out."""
+        if block := self._first.get(("setup",)):
+            block.update(self._setup(eye).tobytes())
+        with frame.buffer.bind():
             gpu.state.depth_mask_set(True)
-            self._frame.buffer.clear(color=(*self._sky, 0), depth=1)
-            self._draw_surfaces(shown, look, is_selected)
+            frame.buffer.clear(color=(*self.showing.sky, 0), depth=1)
+            for layer in ("OPAQUE", "TINT", "ADDED"):
+                self._draw_layer(layer, actors)
+
+    def cover(self, frame: Frame, actors: gpu.types.GPUTexture) -> None:
+        """Adds the depth and the marks of glass and of the holes in cut-outs, which Blender draws solid."""
+        with frame.buffer.bind():
+            gpu.state.color_mask_set(False, False, False, True)
+            self._draw_layer("COVER", actors)
+            gpu.state.color_mask_set(True, True, True, True)
+
+    def _setup(self, eye: Eye) -> NDArray[Any]:
+        light, style, setup = self.showing.light, self.style, np.zeros((), _SETUP)
+        setup["clip_from_world"] = (eye.clip_from_view @ eye.view_from_world).transposed()
+        setup["vectors"][0] = eye.place
+        if sun := light.sun:
+            setup["vectors"][1:] = (*sun.direction, light.is_sun_apart), (*sun.irradiance_over_pi, 0)
+        mode, detail = [m[0] for m in MODES].index(style.mode), [d[0] for d in DETAILS].index(style.detail)
+        is_loaded = all(
+            self._first.get(("map", k, name)) for k in range(len(light.pages)) for name in self._maps
+        )
+        setup["style"] = mode, detail, style.highlight, bool(self._maps) and is_loaded
+        return setup
+
+    def _draw_layer(self, layer: str, actors: gpu.types.GPUTexture) -> None:
+        gpu.state.blend_set(_BLENDING[layer])
+        gpu.state.depth_test_set("LESS_EQUAL")
+        gpu.state.depth_mask_set(_BLENDING[layer] == "NONE")
+        for scenery in self._sceneries.values():
+            bound = program = None
+            for paint, batch, instances in scenery.draws:
+                if paint != bound:
+                    bound, program = paint, self._bind(paint, layer, copies=scenery.copies, actors=actors)
+                if program:
+                    batch.draw_instanced(program, instance_count=instances)
         gpu.state.blend_set("NONE")
-        gpu.state.depth_mask_set(True)
-        self._draw_display([draw for _, draws in shown for draw in draws], look)
-        gpu.state.depth_mask_set(False)
         gpu.state.depth_test_set("NONE")
+        gpu.state.depth_mask_set(False)
 
-    def _draw_surfaces(
-        self,
-        shown: list[tuple[_Group, list[tuple[_Draw, Matrix]]]],
-        look: Look,
-        is_selected: Mapping[str, bool],
-    ) -> None:
-        program = self._surface
+    def _bind(self, paint: Paint, layer: str, **textures: gpu.types.GPUTexture) -> Any:
+        """The program, or None if the paint has no part in this layer or is not loaded yet."""
+        program, tables = self._first.get(("program", paint.lit_by)) or (None, ())
+        surface = self._first.get(("surface", paint.material))
+        if not (program and surface and (layer == "OPAQUE" or surface.lets_light_through)):
+            return None
+        textures |= zip(LIGHT_TEXTURES[paint.lit_by], self._light_textures(paint), strict=False)
+        textures |= {name: self._first.get(("table", name)) for name in tables}
+        if not all(textures.values()):
+            return None
         program.bind()
-        program.uniform_bool("light_only", look.light_only)
-        for layer, (blend, writes_depth) in enumerate(LAYERS):
-            gpu.state.blend_set(blend)
-            gpu.state.depth_mask_set(writes_depth)
-            program.uniform_int("layer", layer)
-            for group, draws in shown:
-                if layer and not group.lets_light_through:
-                    continue
-                for name, texture in group.textures.items():
-                    program.uniform_sampler(name, texture)
-                for draw, clip_from_object in draws:
-                    program.uniform_float("clip_from_object", clip_from_object)
-                    program.uniform_float("placement", draw.placement)
-                    program.uniform_bool("is_selected", is_selected[draw.source])
-                    draw.batch.draw(program)
+        program.uniform_block("setup", self._first.get(("setup",)))
+        program.uniform_int("layer", LAYERS.index(layer))
+        surface.bind(program)
+        for name, image in textures.items():
+            program.uniform_sampler(name, image)
+        return program
 
-    def _draw_display(self, draws: list[tuple[_Draw, Matrix]], look: Look) -> None:
-        program = self._display
-        program.bind()
-        program.uniform_sampler("frame", self._frame.colour)
-        program.uniform_sampler("view_transform", self._table)
-        program.uniform_float("exposure", look.exposure)
-        program.uniform_float("outline", look.outline)
-        for draw, clip_from_object in draws:
-            program.uniform_float("clip_from_object", clip_from_object)
-            program.uniform_float("lead", look.lead * (draw.source in look.reshaped))
-            draw.batch.draw(program)
+    def _light_textures(self, paint: Paint) -> Iterator[gpu.types.GPUTexture | None]:
+        if paint.lit_by == "VERTEX":
+            yield self._first.get(("vertices",))
+        flat = self._first.get(("map", paint.page, "light"))
+        for name in ("light", *self._maps, "light", "light", "light"):
+            yield self._first.get(("map", paint.page, name)) or flat
 
 
-def _texture(colours: Floats) -> gpu.types.GPUTexture:
-    values = np.minimum(rgba(colours), LARGEST_HALF).ravel()
-    data = gpu.types.Buffer("FLOAT", len(values), values)
-    return gpu.types.GPUTexture(colours.shape[-2::-1], format="RGBA16F", data=data)
+def _drawn_from(showing: Showing) -> tuple[object, ...]:
+    vertices = showing.light.vertices
+    snapshot = showing.snapshot
+    return snapshot.meshes, snapshot.copies, showing.layout, showing.restored, vertices and vertices.layout
+
+
+def _program(lit_by: LitBy, tables: tuple[str, ...], _: None) -> tuple[gpu.types.GPUShader, tuple[str, ...]]:
+    return surface_program(lit_by, tables), tables
+
+
+def _probe_table(name: str, probes: Any) -> Any:
+    return (probes.ambient_cubes() if name == "cubes" else probes).table()
+
+
+def _map(page: Page, name: str) -> Floats:
+    return as_halves(page[name])
+
+
+def _corners(light: VertexLight) -> Floats:
+    entries = np.empty((len(light.values), 3, 4), np.float32)
+    entries[..., :3], entries[..., 3] = light.values, light.sun_visibility[:, None]
+    return entries
+
+
+def _batch(vertices: Floats, indices: NDArray[np.int32] | None = None) -> gpu.types.GPUBatch:
+    layout = gpu.types.GPUVertFormat()
+    for name, width in geometry.ATTRIBUTES.items():
+        layout.attr_add(id=name, comp_type="F32", len=width, fetch_mode="FLOAT")
+    buffer, first = gpu.types.GPUVertBuf(layout, len(vertices)), 0
+    for name, width in geometry.ATTRIBUTES.items():
+        buffer.attr_fill(name, np.ascontiguousarray(vertices[:, first : first + width]))
+        first += width
+    if indices is None:
+        return gpu.types.GPUBatch(type="TRIS", buf=buffer)
+    return gpu.types.GPUBatch(
+        type="TRIS", buf=buffer, elem=gpu.types.GPUIndexBuf(type="TRIS", seq=indices.reshape(-1, 3))
+    )
