@@ -33,7 +33,7 @@ def pixels(solver, places):
 
 
 @pytest.fixture
-def yard():
+def yard(scene):
     scenes.plane(size=4, material=scenes.diffuse(0.5))
     scenes.box(size=1, location=(-1, 1, 0.5), material=scenes.emitter(albedo=0.7))
     scenes.sky(0.2)
