@@ -55,6 +55,9 @@ def _sound_arrays():
         | records.page_arrays(layout)
         | wishes.wish_arrays(snapshot, Settings())
         | {"is_inside_out": np.zeros(len(snapshot.copies), np.uint32)}
+        | {
+            "is_chosen": np.ones(len(snapshot.copies), np.uint32),
+        }
     )
     return arrays | {"signals": np.zeros(2, np.int32)}
 
@@ -67,11 +70,30 @@ def create(arrays, threads=1, sky_width=SKY_WIDTH, quality=0, embree=EMBREE):
     return _native.create_solver(arrays, threads, sky_width, quality, embree)
 
 
+def trace_page(arrays, threads, solver, page):
+    tiles = np.arange(_native.find_texels(arrays, threads, solver, page)[1], dtype=np.uint32)
+    _native.link_texels(arrays, threads, solver, page)
+    _native.trace_tiles(arrays | {"tiles": tiles}, threads, solver, page)
+
+
+def paint_page(arrays, *more):
+    _native.paint_page(arrays | {"keeps_light": np.ones(1, bool)}, *more)
+
+
+def steps(bounces=2, page=0):
+    return (
+        (_native.take_layout, 1),
+        (_native.link_patches, 0),
+        (_native.light_patches, bounces),
+        (trace_page, page),
+        (paint_page, page),
+    )
+
+
 def solve(arrays, bounces=2, page=0, solver=None, **options):
     solver = solver or create(arrays, **options)
-    _native.link_patches(arrays, 1, solver)
-    _native.light_patches(arrays, 1, solver, bounces)
-    _native.bake_page(arrays, 1, solver, page)
+    for step, number in steps(bounces, page):
+        step(arrays, 1, solver, number)
     return arrays["light"]
 
 
@@ -183,8 +205,13 @@ def test_stages_out_of_order_or_without_a_solver_are_refused():
     solver = create(arrays)
     with pytest.raises(ValueError, match="needs the network"):
         _native.light_patches(arrays, 1, solver, 1)
+    with pytest.raises(ValueError, match="needs the layout"):
+        _native.link_patches(arrays, 1, solver)
+    _native.take_layout(arrays, 1, solver, 1)
+    with pytest.raises(ValueError, match="needs its texels"):
+        paint_page(arrays, 1, solver, 0)
     with pytest.raises(ValueError, match="needs the light"):
-        _native.bake_page(arrays, 1, solver, 0)
+        trace_page(arrays, 1, solver, 0)
     with pytest.raises(ValueError):
         _native.link_patches(arrays, 1, "solver")
 
@@ -199,7 +226,7 @@ def test_a_library_that_is_not_embree_is_refused(tmp_path):
 def test_a_solver_whose_stage_was_cancelled_can_run_it_again():
     arrays = sound()
     solver = create(arrays)
-    for stage, *number in ([_native.link_patches], [_native.light_patches, 2], [_native.bake_page, 0]):
+    for stage, *number in steps():
         with pytest.raises(InterruptedError):
             stage(arrays | {"signals": np.array([1, 0], np.int32)}, 1, solver, *number)
         stage(arrays, 1, solver, *number)

@@ -56,7 +56,7 @@ class Baking:
     def _solve(self, settings: Settings, locked: Layout | None, images: Any) -> _Solved:
         snapshot, progress = self._snapshot, self.progress
         solver = Solver(snapshot, settings, progress)
-        places = stages.place(solver, locked)
+        places = stages.place(solver, stages.lay(solver, locked))
         light = stages.light(solver, places)
         layout, effort = places.layout, solver.effort
         with progress.stage("Encoding", 0.99):

@@ -1,70 +1,102 @@
 #include "bake/lightmap.h"
 
 #include "base/parallel.h"
+#include "image/gutters.h"
 
-typedef struct baking {
+bool pl_lightmap_find(pl_job *job, const pl_solver *solver, uint32_t page, uint32_t width, uint32_t height,
+                      pl_lightmap *self)
+{
+    pl_lightmap_destroy(self);
+    self->texels = (pl_texels){&solver->scene, solver->atlas, page, .width = width, .height = height};
+    self->light = (pl_page_light){.solver = solver, .texels = &self->texels};
+    self->is_found = pl_texels_find(job, &self->arena, PL_TILE_SIZE, &self->texels);
+    return self->is_found;
+}
+
+bool pl_lightmap_link(pl_job *job, const pl_wish *wish, pl_lightmap *self, uint64_t *rays)
+{
+    const pl_wish before = self->light.wish;
+    self->light.wish = *wish;
+    if (!self->is_linked) {
+        pl_texel_links *links = PL_NEW(job, &self->arena, pl_texel_links, self->texels.count);
+        self->light.links = links;
+        pl_texels_link(job, &self->texels, self->light.solver->quality.texel_spots, links, rays);
+    } else if (wish->flags == before.flags && wish->occlusion_radius == before.occlusion_radius) {
+        return true;
+    }
+    pl_arena_free(&self->light_arena);
+    self->is_linked = pl_page_light_create(job, &self->light_arena, &self->light);
+    /* Linking moves texels, so half of it can be neither resumed nor repeated. */
+    if (!self->is_linked)
+        pl_lightmap_destroy(self);
+    return self->is_linked;
+}
+
+typedef struct tracing {
     pl_job *job;
-    pl_arena arena;
-    pl_texels texels;
-    pl_page_light light;
+    const pl_lightmap *page;
+    const uint32_t *tiles;
     pl_receivers *workspaces;
     atomic_uint_least64_t rays;
-} baking;
+} tracing;
 
 static void trace_tiles(void *context, uint32_t begin, uint32_t end, uint32_t worker)
 {
-    baking *self = context;
-    pl_tracer tracer = {.scene = self->texels.scene};
-    for (uint32_t t = begin; t < end; t++)
-        pl_page_light_trace(self->job, &self->light, self->texels.tiles.runs[t], &tracer,
+    tracing *self = context;
+    const pl_texels *texels = &self->page->texels;
+    pl_tracer tracer = {.scene = texels->scene};
+    for (uint32_t i = begin; i < end; i++)
+        pl_page_light_trace(self->job, &self->page->light, texels->tiles.runs[self->tiles[i]], &tracer,
                             &self->workspaces[worker]);
     atomic_fetch_add(&self->rays, tracer.rays);
 }
 
-static bool find_texels(baking *self, uint64_t *rays)
+bool pl_lightmap_trace(pl_job *job, const pl_lightmap *self, pl_tile_list list, uint64_t *rays)
 {
-    pl_job *job = self->job;
-    if (!pl_texels_find(job, &self->arena, PL_TILE_SIZE, &self->texels))
-        return false;
-    pl_texel_links *links = PL_NEW(job, &self->arena, pl_texel_links, self->texels.count);
-    self->light.links = links;
-    return pl_texels_link(job, &self->texels, self->light.solver->quality.texel_spots, links, rays);
-}
-
-static bool trace(baking *self)
-{
-    pl_job *job = self->job;
-    self->workspaces = PL_NEW(job, &self->arena, pl_receivers, job->threads);
-    pl_job_span(job, 0.97f);
-    return pl_page_light_create(job, &self->arena, &self->light) &&
-           pl_parallel_for(job, self->texels.tiles.count, 1, trace_tiles, self);
-}
-
-static bool timed(bool succeeded, double *clock, double *seconds)
-{
-    *seconds = pl_clock() - *clock;
-    *clock += *seconds;
-    return succeeded;
-}
-
-bool pl_bake_page(pl_job *job, const pl_solver *solver, const pl_wish *wish, pl_atlas atlas,
-                  const pl_image *pages, uint32_t page, pl_page_report *report)
-{
-    *report = (pl_page_report){0};
-    if (!solver->is_lit)
+    if (!self->light.solver->is_lit)
         return pl_fail(job, PL_BAD_INPUT, "a page needs the light on the patches");
-    baking self = {
-        .job = job,
-        .light = {.solver = solver, .wish = *wish, .texels = &self.texels},
-        .texels = {&solver->scene, atlas, page, .width = pages[page].width, .height = pages[page].height}};
-    double clock = pl_clock();
-    double *seconds = report->seconds;
-    bool is_done = timed(find_texels(&self, &report->rays), &clock, &seconds[PL_STAGE_TEXELS]) &&
-                   timed(trace(&self), &clock, &seconds[PL_STAGE_TRACE]) &&
-                   timed(pl_page_light_denoise(job, &self.light), &clock, &seconds[PL_STAGE_DENOISE]) &&
-                   timed(pl_page_light_paint(job, &self.light, pages), &clock, &seconds[PL_STAGE_SEAMS]);
-    report->rays += self.rays;
-    report->texels = self.texels.count;
-    pl_arena_free(&self.arena);
-    return is_done;
+    pl_arena scratch = {0};
+    tracing work = {job, self, list.tiles, .workspaces = PL_NEW(job, &scratch, pl_receivers, job->threads)};
+    pl_job_span(job, 1);
+    pl_parallel_for(job, list.count, 1, trace_tiles, &work);
+    *rays += work.rays;
+    pl_arena_free(&scratch);
+    return pl_running(job);
+}
+
+bool pl_lightmap_paint(pl_job *job, const pl_lightmap *self, const pl_image *pages, bool keeps_light,
+                       double *denoising_seconds)
+{
+    pl_arena scratch = {0};
+    pl_page_light light = self->light;
+    double start = pl_clock();
+    if ((!keeps_light || pl_page_light_detach(job, &scratch, &light)) && pl_page_light_denoise(job, &light)) {
+        *denoising_seconds = pl_clock() - start;
+        pl_page_light_paint(job, &light, pages);
+    }
+    pl_arena_free(&scratch);
+    return pl_running(job);
+}
+
+bool pl_lightmap_footprint(pl_job *job, const pl_lightmap *self, uint8_t *is_read)
+{
+    const pl_texels *texels = &self->texels;
+    for (uint32_t i = 0; i < texels->count; i++)
+        is_read[texels->texels[i].pixel] = true;
+    for (const pl_texel *texel = texels->texels; texel < texels->texels + texels->count && pl_running(job);
+         texel++)
+        for (uint32_t i = 0; i < 9; i++) {
+            uint32_t x = texel->pixel % texels->width + i % 3 - 1;
+            uint32_t y = texel->pixel / texels->width + i / 3 - 1;
+            if (x < texels->width && y < texels->height && !is_read[y * texels->width + x])
+                is_read[y * texels->width + x] = pl_texel_reaches(texels, texel, x, y);
+        }
+    return pl_running(job);
+}
+
+void pl_lightmap_destroy(pl_lightmap *self)
+{
+    pl_arena_free(&self->light_arena);
+    pl_arena_free(&self->arena);
+    *self = (pl_lightmap){0};
 }

@@ -1,22 +1,40 @@
-/* Bakes one page of the lightmap. */
+/* One page of the lightmap, step by step: find its texels, link them, trace its tiles in any order and as
+ * often as the light changes, paint. The pixels depend only on the light in which each tile was last traced.
+ */
 #pragma once
 
 #include "bake/page_light.h"
 
-typedef enum pl_page_stage {
-    PL_STAGE_TEXELS,
-    PL_STAGE_TRACE,
-    PL_STAGE_DENOISE,
-    PL_STAGE_SEAMS,
-    PL_PAGE_STAGES
-} pl_page_stage;
+/* Starts zeroed, and must not move. It holds for as long as the solver's layout does. */
+typedef struct pl_lightmap {
+    pl_arena arena, light_arena;
+    pl_texels texels;
+    pl_page_light light;
+    bool is_found, is_linked;
+} pl_lightmap;
 
-typedef struct pl_page_report {
-    double seconds[PL_PAGE_STAGES];
-    uint64_t rays;
-    uint32_t texels;
-} pl_page_report;
+/* Numbers of a page's tiles, none of them twice. */
+typedef struct pl_tile_list {
+    const uint32_t *tiles;
+    uint32_t count;
+} pl_tile_list;
 
-/* Fills `pages[page]`, which starts zeroed, with irradiance / pi. The pages before it are finished. */
-bool pl_bake_page(pl_job *job, const pl_solver *solver, const pl_wish *wish, pl_atlas atlas,
-                  const pl_image *pages, uint32_t page, pl_page_report *report);
+bool pl_lightmap_find(pl_job *job, const pl_solver *solver, uint32_t page, uint32_t width, uint32_t height,
+                      pl_lightmap *self);
+
+/* Links the texels if they are not yet, and adds to `rays`. The traced light stays, unless the wish is for
+ * other kinds of it. A failure forgets the texels too. */
+bool pl_lightmap_link(pl_job *job, const pl_wish *wish, pl_lightmap *self, uint64_t *rays);
+
+/* Needs the links, and the light on the patches. Adds to `rays`. */
+bool pl_lightmap_trace(pl_job *job, const pl_lightmap *self, pl_tile_list list, uint64_t *rays);
+
+/* Filters the traced light, and fills the maps of its page; the pages before it are finished. Unless
+ * `keeps_light`, every tile must be traced anew before the next time. */
+bool pl_lightmap_paint(pl_job *job, const pl_lightmap *self, const pl_image *pages, bool keeps_light,
+                       double *denoising_seconds);
+
+/* Sets a flag for each pixel that a bilinear look-up on the page's triangles reads. */
+bool pl_lightmap_footprint(pl_job *job, const pl_lightmap *self, uint8_t *is_read);
+
+void pl_lightmap_destroy(pl_lightmap *self);

@@ -30,6 +30,21 @@ bool pl_page_light_create(pl_job *job, pl_arena *arena, pl_page_light *self)
     return pl_running(job);
 }
 
+static void *copy_of(pl_job *job, pl_arena *arena, const pl_page_light *self, const void *array, size_t size)
+{
+    return array ? pl_duplicate(job, arena, array, self->texels->count, size) : NULL;
+}
+
+bool pl_page_light_detach(pl_job *job, pl_arena *arena, pl_page_light *self)
+{
+    rgba **flats[] = {&self->gathered.flat, &self->direct.flat, &self->sun_visibility, &self->openness};
+    for (uint32_t i = 0; i < sizeof flats / sizeof *flats; i++)
+        *flats[i] = copy_of(job, arena, self, *flats[i], sizeof(rgba));
+    self->gathered.basis = copy_of(job, arena, self, self->gathered.basis, sizeof *self->gathered.basis);
+    self->direct.basis = copy_of(job, arena, self, self->direct.basis, sizeof *self->direct.basis);
+    return pl_running(job);
+}
+
 static void put_shade(pl_shades shades, uint32_t texel, const pl_shade *shade)
 {
     shades.flat[texel] = shade->flat;

@@ -29,6 +29,9 @@ bool pl_page_light_create(pl_job *job, pl_arena *arena, pl_page_light *self);
 void pl_page_light_trace(pl_job *job, const pl_page_light *self, pl_run tile, pl_tracer *tracer,
                          pl_receivers *workspace);
 
+/* Gives it its own copies of the arrays that filtering and painting change. */
+bool pl_page_light_detach(pl_job *job, pl_arena *arena, pl_page_light *self);
+
 /* In place. */
 bool pl_page_light_denoise(pl_job *job, const pl_page_light *self);
 

@@ -5,6 +5,10 @@
 #define MOST_UNBAKED_PATCHES 4096.0
 /* However thin a triangle is, or however its UVs stretch, it crosses only so many cells. */
 #define MOST_CELLS_ACROSS 4096.0f
+/* Patches have their own width up to so many widths from the chosen copies, and beyond that look no
+ * smaller from there than at that distance. */
+#define FINE_REACH 12.0f
+#define MOST_GROWTH 4.0f
 
 static bool find_sources(pl_job *job, pl_solver *solver, const pl_solver_def *def)
 {
@@ -46,6 +50,12 @@ static float measure_texels(const pl_scene *scene, pl_atlas atlas, float *widths
     return texels > 0 ? (float)exp(logarithms / texels) : 0;
 }
 
+static pl_box bounds_of(const pl_scene *scene, uint32_t triangle)
+{
+    const vec3 *corners = scene->corners[triangle];
+    return pl_box_grow(pl_box_grow(pl_box_grow(pl_box_empty(), corners[0]), corners[1]), corners[2]);
+}
+
 /* Returns the usual width. */
 static float choose_patch_widths(const pl_solver *solver, pl_atlas atlas, float texel_size, float *widths)
 {
@@ -61,33 +71,60 @@ static float choose_patch_widths(const pl_solver *solver, pl_atlas atlas, float 
             area += scene->surfaces[t].area;
         float unbaked = pl_max(usual, (float)sqrt(area / fmax(MOST_UNBAKED_PATCHES, end - first)));
         for (uint32_t t = first; t < end; t++) {
-            const vec3 *corners = scene->corners[t];
-            pl_box bounds =
-                pl_box_grow(pl_box_grow(pl_box_grow(pl_box_empty(), corners[0]), corners[1]), corners[2]);
-            float least = v3_largest(pl_box_size(bounds)) / MOST_CELLS_ACROSS;
+            float least = v3_largest(pl_box_size(bounds_of(scene, t))) / MOST_CELLS_ACROSS;
             widths[t] = pl_max(widths[t] > 0 ? solver->quality.patch_texels * widths[t] : unbaked, least);
         }
     }
     return usual;
 }
 
-bool pl_solver_link(pl_job *job, pl_solver *solver, pl_atlas atlas, float texel_size,
-                    const uint32_t *is_inside_out)
+static void focus_on_chosen(const pl_scene *scene, const uint32_t *is_chosen, uint32_t *pages, float *widths)
 {
-    for (uint32_t c = 0; c < solver->scene.copy_count; c++) {
-        uint32_t *flags = &solver->scene.copies[c].flags;
-        *flags = (*flags & ~(uint32_t)PL_INSIDE_OUT) | (is_inside_out[c] ? PL_INSIDE_OUT : 0);
+    pl_box chosen = pl_box_empty();
+    for (uint32_t t = 0; t < scene->triangle_count; t++)
+        if (is_chosen[scene->surfaces[t].copy] && scene->surfaces[t].area > 0)
+            chosen = pl_box_join(chosen, bounds_of(scene, t));
+    for (uint32_t t = 0; t < scene->triangle_count; t++)
+        if (!is_chosen[scene->surfaces[t].copy]) {
+            pl_box own = bounds_of(scene, t);
+            vec3 gap = v3_max(v3_max(v3_sub(own.low, chosen.high), v3_sub(chosen.low, own.high)), (vec3){0});
+            widths[t] *= pl_clamp(v3_length(gap) / (FINE_REACH * widths[t]), 1, MOST_GROWTH);
+            pages[t] = PL_NONE;
+        }
+}
+
+bool pl_solver_take_layout(pl_job *job, pl_solver *solver, const pl_layout *layout)
+{
+    pl_scene *scene = &solver->scene;
+    for (uint32_t c = 0; c < scene->copy_count; c++) {
+        uint32_t *flags = &scene->copies[c].flags;
+        *flags = (*flags & ~(uint32_t)PL_INSIDE_OUT) | (layout->is_inside_out[c] ? PL_INSIDE_OUT : 0);
     }
     solver->is_linked = solver->is_lit = false;
+    solver->patch_widths = NULL;
+    pl_arena *arena = &solver->laid_out;
+    pl_arena_free(arena);
+    uint32_t count = scene->triangle_count;
+    float *widths = PL_NEW(job, arena, float, count);
+    uint32_t *pages = pl_duplicate(job, arena, layout->atlas.pages, count, sizeof *pages);
+    solver->atlas =
+        (pl_atlas){pl_duplicate(job, arena, layout->atlas.uvs, count, sizeof *layout->atlas.uvs), pages};
+    if (!pl_running(job))
+        return false;
+    solver->usual_patch_width = choose_patch_widths(solver, solver->atlas, layout->texel_size, widths);
+    focus_on_chosen(scene, layout->is_chosen, pages, widths);
+    solver->patch_widths = widths;
+    return true;
+}
+
+bool pl_solver_link(pl_job *job, pl_solver *solver)
+{
+    if (!solver->patch_widths)
+        return pl_fail(job, PL_BAD_INPUT, "the network needs the layout");
+    solver->is_lit = false;
     pl_arena_free(&solver->network.arena);
-    pl_arena scratch = {0};
-    float *widths = PL_NEW(job, &scratch, float, solver->scene.triangle_count);
-    if (widths) {
-        float usual = choose_patch_widths(solver, atlas, texel_size, widths);
-        solver->is_linked = pl_network_build(job, &solver->scene, widths, usual, solver->quality.patch_links,
-                                             &solver->network);
-    }
-    pl_arena_free(&scratch);
+    solver->is_linked = pl_network_build(job, &solver->scene, solver->patch_widths, solver->usual_patch_width,
+                                         solver->quality.patch_links, &solver->network);
     return solver->is_linked;
 }
 
@@ -106,6 +143,7 @@ void pl_solver_destroy(pl_solver *solver)
 {
     pl_arena_free(&solver->patch_light.arena);
     pl_arena_free(&solver->network.arena);
+    pl_arena_free(&solver->laid_out);
     pl_arena_free(&solver->sources.arena);
     pl_scene_destroy(&solver->scene);
 }

@@ -9,6 +9,10 @@ typedef struct pl_solver {
     pl_scene scene;
     pl_sources sources;
     pl_quality quality;
+    pl_arena laid_out;   /* holds the atlas and the widths */
+    pl_atlas atlas;      /* of the chosen copies */
+    float *patch_widths; /* for each triangle; NULL until there is a layout */
+    float usual_patch_width;
     pl_network network;
     pl_patch_light patch_light;
     bool has_sources, is_linked, is_lit;
@@ -29,10 +33,19 @@ bool pl_solver_create(pl_job *job, const pl_solver_def *def, pl_solver *solver);
  * The patches are then unlit. */
 bool pl_solver_relight(pl_job *job, pl_solver *solver, const pl_solver_def *def);
 
-/* Builds the network, with patches that suit the atlas's texels or, if it has none, `texel_size`.
- * `is_inside_out` marks the copies whose backs other surfaces should take for their outsides. */
-bool pl_solver_link(pl_job *job, pl_solver *solver, pl_atlas atlas, float texel_size,
-                    const uint32_t *is_inside_out);
+typedef struct pl_layout {
+    pl_atlas atlas;
+    float texel_size; /* stands in if the atlas has no texels */
+    /* Flags for each copy. */
+    const uint32_t *is_inside_out; /* other surfaces take its back for its outside */
+    const uint32_t *is_chosen;     /* only these get texels, and patches grow with the distance from them */
+} pl_layout;
+
+/* Copies the atlas, and picks patches that suit its texels. */
+bool pl_solver_take_layout(pl_job *job, pl_solver *solver, const pl_layout *layout);
+
+/* Builds the network. */
+bool pl_solver_link(pl_job *job, pl_solver *solver);
 
 bool pl_solver_light(pl_job *job, pl_solver *solver, uint32_t bounces);
 void pl_solver_destroy(pl_solver *solver);

@@ -29,8 +29,7 @@ static void note_values(void *context, uint32_t begin, uint32_t end, uint32_t wo
             row_of(self, 0, y)[x] = self->texels->at_pixel[y * self->image.width + x] != PL_NONE;
 }
 
-/* Whether a bilinear look-up on one of the texel's triangles reads the pixel. */
-static bool reaches(const pl_texels *texels, const pl_texel *texel, uint32_t x, uint32_t y)
+bool pl_texel_reaches(const pl_texels *texels, const pl_texel *texel, uint32_t x, uint32_t y)
 {
     for (uint32_t i = 0; i < texel->triangles.count; i++) {
         const vec2 *uvs = texels->atlas.uvs[texels->triangles[texel->triangles.first + i]];
@@ -64,7 +63,7 @@ static uint32_t owners(const pl_texels *texels, uint32_t x, uint32_t y, uint32_t
     }
     uint32_t reaching = 0;
     for (uint32_t i = 0; i < 9 && !is_one_chart; i++)
-        reaching |= (uint32_t)(beside[i] && reaches(texels, beside[i], x, y)) << i;
+        reaching |= (uint32_t)(beside[i] && pl_texel_reaches(texels, beside[i], x, y)) << i;
     return reaching ? reaching : around;
 }
 

@@ -6,3 +6,6 @@
 
 /* Goes by the texels, never by colour: black is a value too. */
 bool pl_fill_gutters(pl_job *job, const pl_texels *texels, pl_image image);
+
+/* Whether a bilinear look-up on one of the texel's triangles reads the pixel. */
+bool pl_texel_reaches(const pl_texels *texels, const pl_texel *texel, uint32_t x, uint32_t y);

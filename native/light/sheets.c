@@ -86,7 +86,7 @@ static void cut_triangles(void *context, uint32_t begin, uint32_t end, uint32_t 
     }
 }
 
-static bool make_table(pl_job *job, pl_arena *arena, pl_sheet_table *table, uint32_t keys)
+bool pl_sheet_table_create(pl_job *job, pl_arena *arena, pl_sheet_table *table, uint32_t keys)
 {
     table->slot_shift = 60;
     while (UINT64_MAX >> table->slot_shift < keys + keys / 2)
@@ -157,11 +157,11 @@ bool pl_sheets_find(pl_job *job, pl_arena *arena, pl_arena *scratch, const pl_sc
     sheets->triangles = PL_NEW(job, scratch, uint32_t, piece_count);
     pl_sheet_table roomy = *table;
     if (!pl_parallel_for(job, scene->triangle_count, 1024, cut_triangles, &self) ||
-        !make_table(job, scratch, &roomy, piece_count))
+        !pl_sheet_table_create(job, scratch, &roomy, piece_count))
         return false;
     number_sheets(&self, &roomy, sheets);
     sheets->sheets = PL_NEW(job, scratch, pl_sheet, sheets->count);
-    if (!make_table(job, arena, table, sheets->count) || !pl_running(job))
+    if (!pl_sheet_table_create(job, arena, table, sheets->count) || !pl_running(job))
         return false;
     list_sheets(&self, sheets);
     return pl_running(job);

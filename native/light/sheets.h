@@ -50,6 +50,9 @@ typedef struct pl_sheets {
 bool pl_sheets_find(pl_job *job, pl_arena *arena, pl_arena *scratch, const pl_scene *scene,
                     const float *widths, float usual_width, pl_sheet_table *table, pl_sheets *sheets);
 
+/* Gives the table empty slots for so many keys. */
+bool pl_sheet_table_create(pl_job *job, pl_arena *arena, pl_sheet_table *table, uint32_t keys);
+
 PL_INLINE float pl_cells_per_unit(const pl_sheet_table *table, uint32_t kind)
 {
     return table->cells_per_unit[kind >> PL_KIND_GRID_SHIFT & (PL_GRIDS - 1)];
@@ -69,13 +72,16 @@ PL_INLINE uint64_t pl_sheet_key(pl_cell cell, uint32_t kind)
     return key | 1;
 }
 
+PL_INLINE pl_cell pl_cell_at(vec3 in_grid)
+{
+    return (pl_cell){(int32_t)floorf(pl_clamp(in_grid.x, -2e9f, 2e9f)),
+                     (int32_t)floorf(pl_clamp(in_grid.y, -2e9f, 2e9f)),
+                     (int32_t)floorf(pl_clamp(in_grid.z, -2e9f, 2e9f))};
+}
+
 PL_INLINE uint64_t pl_sheet_key_at(const pl_sheet_table *table, uint32_t kind, vec3 position)
 {
-    vec3 at = pl_in_grid(position, pl_cells_per_unit(table, kind));
-    pl_cell cell = {(int32_t)floorf(pl_clamp(at.x, -2e9f, 2e9f)),
-                    (int32_t)floorf(pl_clamp(at.y, -2e9f, 2e9f)),
-                    (int32_t)floorf(pl_clamp(at.z, -2e9f, 2e9f))};
-    return pl_sheet_key(cell, kind);
+    return pl_sheet_key(pl_cell_at(pl_in_grid(position, pl_cells_per_unit(table, kind))), kind);
 }
 
 /* The key's slot, or the empty one where it would go. */

@@ -4,21 +4,25 @@
 
 static const char *const CAPSULE = "prelight.solver";
 
-typedef struct handle {
-    pl_solver solver; /* first, so that its address is the handle's */
-    bool is_busy;     /* guarded by the GIL */
-} handle;
+void pl_work_forget_layout(pl_work *work)
+{
+    while (work->page_count)
+        pl_lightmap_destroy(&work->pages[--work->page_count]);
+    work->pages = NULL;
+    pl_sketch_destroy(&work->sketch);
+}
 
 static void release(PyObject *capsule)
 {
-    handle *own = PyCapsule_GetPointer(capsule, CAPSULE);
+    pl_work *own = PyCapsule_GetPointer(capsule, CAPSULE);
+    pl_work_forget_layout(own);
     pl_solver_destroy(&own->solver);
     free(own);
 }
 
 PyObject *pl_solver_capsule(pl_solver **solver)
 {
-    handle *own = calloc(1, sizeof *own);
+    pl_work *own = calloc(1, sizeof *own);
     if (!own)
         return PyErr_NoMemory();
     *solver = &own->solver;
@@ -36,7 +40,7 @@ bool pl_stage_begin(PyObject *arguments, pl_stage *stage)
     *stage = (pl_stage){0};
     if (!PyArg_ParseTuple(arguments, "OiO|i", &arrays, &threads, &capsule, &stage->number))
         return false;
-    handle *own = PyCapsule_GetPointer(capsule, CAPSULE);
+    pl_work *own = PyCapsule_GetPointer(capsule, CAPSULE);
     if (!own)
         return false;
     if (own->is_busy) {
@@ -44,6 +48,7 @@ bool pl_stage_begin(PyObject *arguments, pl_stage *stage)
         return false;
     }
     own->is_busy = true;
+    stage->work = own;
     stage->solver = &own->solver;
     pl_call_begin(&stage->call, arrays, threads);
     return true;
@@ -59,6 +64,11 @@ bool pl_stage_end(pl_stage *stage)
 {
     if (stage->python)
         PyEval_RestoreThread(stage->python);
-    ((handle *)stage->solver)->is_busy = false;
+    stage->work->is_busy = false;
     return pl_call_end(&stage->call);
+}
+
+PyObject *pl_stage_none(pl_stage *stage)
+{
+    return pl_stage_end(stage) ? Py_NewRef(Py_None) : NULL;
 }

@@ -11,13 +11,27 @@
 
 #include "python/call.h"
 
-#include "bake/solver.h"
+#include "bake/preview.h"
+
+enum { PL_LARGEST_PAGE = 16384 };
 
 #define PL_READ_RECORDS(call, name, type, rows) PL_READ(call, name, 'V', type, type, PL_ANY_ROWS, rows)
 
+/* What Python holds as a solver: the solver, and what is kept of the work on its layout. */
+typedef struct pl_work {
+    pl_solver solver;
+    pl_sketch sketch;
+    pl_lightmap *pages;
+    uint32_t page_count;
+    bool is_busy; /* guarded by the GIL */
+} pl_work;
+
+void pl_work_forget_layout(pl_work *work);
+
 typedef struct pl_stage {
     pl_call call;
-    pl_solver *solver; /* no other thread has it until the stage ends */
+    pl_work *work;     /* no other thread has it until the stage ends */
+    pl_solver *solver; /* the work's */
     int number;        /* 0 if left out */
     PyThreadState *python;
 } pl_stage;
@@ -33,3 +47,6 @@ bool pl_stage_leave_python(pl_stage *stage);
 
 /* See pl_call_end. */
 bool pl_stage_end(pl_stage *stage);
+
+/* Ends a stage that returns nothing: None, or NULL with an exception set. */
+PyObject *pl_stage_none(pl_stage *stage);

@@ -16,6 +16,7 @@ class Progress:
         self.seconds: dict[str, float] = {}  # by stage
         self._signals = np.zeros(2, np.int32)  # pl_signals: cancel, millionths of the stage done
         self._span = (0.0, 0.0)
+        self._part = (0.0, 1.0)
 
     @property
     def fraction(self) -> float:
@@ -29,12 +30,26 @@ class Progress:
         if self._signals[0]:
             raise Cancelled("Stopped. The last bake stands.")
 
+    def _overall(self, until: float) -> float:
+        start, end = self._part
+        return max(start + (end - start) * until, self._span[1])
+
+    @contextmanager
+    def part(self, until: float) -> Iterator[None]:
+        """Work that carries the progress on to `until`. Within it, stages and parts count from 0 to 1."""
+        outer, self._part = self._part, (self._span[1], self._overall(until))
+        try:
+            yield
+            self._span = (self._part[1], self._part[1])
+        finally:
+            self._part = outer
+
     @contextmanager
     def stage(self, name: str, until: float) -> Iterator[None]:
-        """A stage that carries the whole bake's progress on to `until`, 0 to 1."""
+        """A stage that carries the progress on to `until`, 0 to 1."""
         self.check()
         self._signals[1] = 0
-        self.stage_name, self._span = name, (self._span[1], max(until, self._span[1]))
+        self.stage_name, self._span = name, (self._span[1], self._overall(until))
         start = time.perf_counter()
         yield
         self._signals[1] = 1_000_000

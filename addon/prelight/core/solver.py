@@ -1,17 +1,17 @@
 """The C solver, stage by stage."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
 
-from . import _native, records, wishes
+from . import _native, records
 from .changes import has_same_transport
 from .errors import NoLight
 from .layout import Layout
 from .progress import Progress
-from .results import Effort, Light, sun_of
+from .results import Effort
 from .settings import QUALITIES, Settings
 from .snapshot import Snapshot
 from .survey import Survey, blank_arrays, read_survey
@@ -33,6 +33,7 @@ class Solver:
             raise NoLight("The scene has no light. Add a lamp, a sky or an emissive material.")
         self.snapshot, self.settings, self.progress = snapshot, settings, progress
         self._rays, self._texels, self._seconds = 0, 0, Counter[str]()
+        self._is_linked = False
         with progress.stage("Building the scene", 0.02):
             arrays = records.scene_arrays(snapshot, settings.directional)
             self._lamps = arrays["lamps"]
@@ -66,11 +67,20 @@ class Solver:
         self._is_inside_out = survey.is_inside_out
         return survey
 
-    def link(self, layout: Layout) -> None:
-        with self.progress.stage("Linking patches", 0.2):
-            self._atlas = records.atlas_arrays(self.snapshot, layout)
-            arrays = self._atlas | {"is_inside_out": self._is_inside_out.astype("u4")}
-            self.count(self.call(_native.link_patches, arrays))
+    def take_layout(self, layout: Layout, chosen: Collection[int] | None = None) -> None:
+        """Only the `chosen` copies get texels, and the patches are fine only around them."""
+        flags = [chosen is None or index in chosen for index in records.traced_copies(self.snapshot)]
+        arrays = records.atlas_arrays(self.snapshot, layout)
+        arrays |= {"is_inside_out": self._is_inside_out.astype("u4"), "is_chosen": np.array(flags, "u4")}
+        self.call(_native.take_layout, arrays, len(layout.page_sizes))
+        self._is_linked = False
+
+    def link(self) -> None:
+        """Once for each layout."""
+        if not self._is_linked:
+            with self.progress.stage("Linking patches", 0.2):
+                self.count(self.call(_native.link_patches, {}))
+            self._is_linked = True
 
     def bounce(self) -> None:
         with self.progress.stage("Bouncing light", 0.24):
@@ -79,25 +89,15 @@ class Solver:
     def can_relight(self, snapshot: Snapshot) -> bool:
         return has_same_transport(self.snapshot, snapshot)
 
-    def relight(self, snapshot: Snapshot) -> None:
-        """Lights the linked patches with the lamps, sky and colours of `snapshot`, which may be dark."""
+    def take_light(self, snapshot: Snapshot) -> None:
+        """Takes the lamps, sky and colours of `snapshot`, which may be dark. The patches are then unlit."""
         if not self.can_relight(snapshot):
             raise ValueError("the geometry or an opacity has changed, which needs a new solver")
         with self.progress.stage("Bouncing light", 0):
             arrays = records.light_arrays(snapshot)
             self.call(_native.relight, arrays, snapshot.sky.shape[1])
         self.snapshot, self._lamps = snapshot, arrays["lamps"]
-        self.bounce()
 
-    def bake_pages(self, layout: Layout) -> Light:
-        snapshot, settings = self.snapshot, self.settings
-        maps = wishes.wished_maps(snapshot, settings)
-        arrays = self._atlas | records.page_arrays(layout, maps) | wishes.wish_arrays(snapshot, settings)
-        kept = [name for name in maps if name != "sun_visibility"]
-        pages = []
-        for page, (first, width, height) in enumerate(arrays["pages"].tolist()):
-            end = first + width * height
-            with self.progress.stage("Baking texels", 0.24 + 0.73 * end / len(arrays["light"])):
-                self.count(*self.call(_native.bake_page, arrays, page))
-            pages.append({name: arrays[name][first:end].reshape(height, width, 4) for name in kept})
-        return Light(tuple(pages), sun_of(snapshot), wishes.is_sun_apart(snapshot, settings))
+    def relight(self, snapshot: Snapshot) -> None:
+        self.take_light(snapshot)
+        self.bounce()

@@ -1,33 +1,53 @@
 """A bake, from a solver to light. Each output has one line in `place` and one in `light`."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from .errors import Problem
 from .layout import Layout
+from .lightmaps import Lightmaps
 from .results import Light
 from .solver import Solver
 from .unwrap import lay_out
 
 
 @dataclass(frozen=True, eq=False)
-class Places:
-    """Where the receivers lie. It holds for any lamps, sky and colours."""
-
-    layout: Layout
+class Laid:
+    lightmaps: Lightmaps
     problems: tuple[Problem, ...]
 
 
-def place(solver: Solver, locked: Layout | None = None) -> Places:
-    """Done once, with all lamps on. Leaves the solver lit."""
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Where the receivers lie. It holds for any lamps, sky and colours."""
+
+    lightmaps: Lightmaps
+    problems: tuple[Problem, ...]
+
+    @property
+    def layout(self) -> Layout:
+        return self.lightmaps.layout
+
+
+def lay(solver: Solver, locked: Layout | None = None, chosen: Collection[int] | None = None) -> Laid:
+    """All that a first rough picture needs. See `Solver.take_layout` for `chosen`."""
     snapshot, settings, progress = solver.snapshot, solver.settings, solver.progress
     survey = solver.survey(find_sealed=not (locked or settings.keep_uvs))
     with progress.stage("Laying out", 0.08):
         layout = locked or lay_out(snapshot, settings, progress, survey.sealed)
-    solver.link(layout)
+        solver.take_layout(layout, chosen)
+    return Laid(Lightmaps(solver, layout), (*survey.problems, *layout.problems))
+
+
+def place(solver: Solver, laid: Laid | None = None) -> Places:
+    """Done once, with all lamps on. Leaves the solver lit."""
+    laid = laid or lay(solver)
+    solver.link()
     solver.bounce()
-    return Places(layout, (*survey.problems, *layout.problems))
+    return Places(laid.lightmaps, laid.problems)
 
 
-def light(solver: Solver, places: Places) -> Light:
+def light(solver: Solver, places: Places, trace: Callable[[int], None] | None = None) -> Light:
     """Reads the solver as it is lit now. Light groups and live mode repeat it after `Solver.relight`."""
-    return solver.bake_pages(places.layout)
+    with solver.progress.part(0.97):
+        return places.lightmaps.bake(trace)

@@ -1,0 +1,137 @@
+"""The pages of a solver's layout, step by step. native/bake/lightmap.h and preview.h describe the steps."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native, records, wishes
+from .layout import Layout
+from .results import Light, sun_of
+from .snapshot import Floats, Indices
+from .solver import Solver
+
+STAGE = "Baking texels"
+# Texels take about 170 bytes each, so those of a larger layout are found anew whenever they are needed.
+MOST_KEPT_PIXELS = 12 << 20
+# By quality, the shares of a page's time that have passed when its tracing begins and ends.
+TRACING_SPANS = {"draft": (0.35, 0.8), "default": (0.1, 0.95), "final": (0.015, 0.995)}
+
+VIEWER = records.struct(clip_from_world=("f4", (4, 4)), eye=("f4", 4))
+SIGHT = records.struct(distance="f4", is_in_frame="u4", is_seen="u4", texels="u4")
+
+
+@dataclass
+class _Texels:
+    count: int
+    tile_count: int
+
+
+class Lightmaps:
+    def __init__(self, solver: Solver, layout: Layout) -> None:
+        self.solver, self.layout = solver, layout
+        self._found: dict[int, _Texels] = {}
+        self._pages = records.page_arrays(layout, ())
+        self._pixel_ends = np.cumsum([0, *(width * height for width, height in layout.page_sizes)])
+        self._keeps_texels = False
+
+    def keep_texels(self) -> None:
+        """For light that is baked more than once."""
+        self._keeps_texels = bool(self._pixel_ends[-1] <= MOST_KEPT_PIXELS)
+
+    def _call(self, function: Callable[..., Any], page: int, **arrays: Any) -> Any:
+        wish = wishes.wish_arrays(self.solver.snapshot, self.solver.settings)
+        return self.solver.call(function, self._pages | wish | arrays, page)
+
+    @contextmanager
+    def _timed(self, name: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.solver.count(0, 0, {name: time.perf_counter() - start})
+
+    def has_texels(self, page: int) -> bool:
+        return page in self._found
+
+    def find(self, page: int) -> int:
+        """Returns the number of its tiles, which is the same each time."""
+        if page not in self._found:
+            with self._timed("Texels"):
+                self._found[page] = _Texels(*self._call(_native.find_texels, page))
+        return self._found[page].tile_count
+
+    def release(self, page: int) -> None:
+        if not self._keeps_texels:
+            del self._found[page]
+            self._call(_native.drop_texels, page)
+
+    def link(self, page: int) -> None:
+        self.find(page)
+        found = self._found.pop(page)  # A failure forgets them.
+        with self._timed("Texels"):
+            self.solver.count(self._call(_native.link_texels, page))
+        self._found[page] = found
+
+    def trace(self, page: int, tiles: Indices) -> None:
+        with self._timed("Tracing"):
+            self.solver.count(self._call(_native.trace_tiles, page, tiles=tiles))
+
+    def paint(self, page: int, maps: records.Arrays, keeps_light: bool) -> None:
+        with self._timed("Seams"):
+            seconds = self._call(_native.paint_page, page, keeps_light=np.array([keeps_light]), **maps)
+        self.solver.count(0, self._found[page].count, {"Denoising": seconds, "Seams": -seconds})
+
+    def footprint(self, page: int) -> NDArray[np.bool_]:
+        """(height, width): the pixels that look-ups on the chosen copies read."""
+        is_read = np.zeros(self.layout.page_sizes[page][::-1], bool)
+        self.find(page)
+        self._call(_native.find_footprint, page, is_read=is_read)
+        self.release(page)
+        return is_read
+
+    def sketch(self, page: int, tiles: Indices, picture: Floats) -> None:
+        self._call(_native.sketch_tiles, page, tiles=tiles, picture=picture)
+        self._call(_native.fill_gutters, page, picture=picture)
+
+    def show(self, page: int, tiles: Indices, picture: Floats) -> None:
+        self._call(_native.show_tiles, page, tiles=tiles, picture=picture)
+        self._call(_native.fill_gutters, page, picture=picture)
+
+    def sights(self, page: int, viewer: NDArray[np.void]) -> NDArray[np.void]:
+        sights = np.zeros(self.find(page), SIGHT)
+        self._call(_native.sight_tiles, page, viewer=viewer, sights=sights)
+        return sights
+
+    def brightness(self, page: int, picture: Floats) -> Floats:
+        """(2, tiles): in the sketch as it is lit now, and in the picture."""
+        brightness = np.zeros((self.find(page), 2), np.float32)
+        self._call(_native.measure_tiles, page, picture=picture, brightness=brightness)
+        return brightness.T
+
+    def _trace_all(self, page: int) -> None:
+        with self.solver.progress.stage(STAGE, 1):
+            self.trace(page, np.arange(self.find(page), dtype=np.uint32))
+
+    def bake(self, trace: Callable[[int], None] | None = None) -> Light:
+        """`trace` brings a page's tiles up to date, in its own way. They then keep their light."""
+        snapshot, settings, progress = self.solver.snapshot, self.solver.settings, self.solver.progress
+        names = wishes.wished_maps(snapshot, settings)
+        maps = records.page_arrays(self.layout, names)
+        kept = [name for name in names if name != "sun_visibility"]
+        begin, end = TRACING_SPANS[settings.quality]
+        pages = []
+        for page, (width, height) in enumerate(self.layout.page_sizes):
+            first, last = self._pixel_ends[page : page + 2]
+            with progress.part(last / self._pixel_ends[-1]):
+                with progress.stage(STAGE, begin):
+                    self.link(page)
+                with progress.part(end):
+                    (trace or self._trace_all)(page)
+                with progress.stage(STAGE, 1):
+                    self.paint(page, maps, keeps_light=bool(trace) and self._keeps_texels)
+                    self.release(page)
+            pages.append({name: maps[name][first:last].reshape(height, width, 4) for name in kept})
+        return Light(tuple(pages), sun_of(snapshot), wishes.is_sun_apart(snapshot, settings))
