@@ -36,7 +36,9 @@ class Packing:
 
 
 def pack(demand: Demand, texel_size: float, settings: Settings, progress: Progress) -> Packing:
+    """Packs the last mip level: charts that stay apart there do so in every finer one."""
     refuse_excess(demand, texel_size, settings.page_size)
+    step = settings.mip_step
     batch, charts, densities = demand.batch, demand.charts, demand.at(texel_size)
     turns, shifts = batch.world_from_object[:, :, :3].reshape(-1, 9), batch.world_from_object[:, :, 3]
     uvs, parts = np.empty_like(charts.uvs), np.empty_like(charts.faces)
@@ -47,7 +49,7 @@ def pack(demand: Demand, texel_size: float, settings: Settings, progress: Progre
         "is_kept": demand.least_densities > 0,
         "copies": np.column_stack([turns, shifts, densities.of_copies]).astype(np.float32),
         "charts": charts.records,
-        "densities": np.clip(densities.of_charts, 1e-30, 1e30).astype(np.float32),
+        "densities": np.clip(densities.of_charts / step, 1e-30, 1e30).astype(np.float32),
         "chart_of_triangles": charts.of_triangles,
         "faces": charts.faces,
         "uvs": charts.uvs,
@@ -56,10 +58,10 @@ def pack(demand: Demand, texel_size: float, settings: Settings, progress: Progre
         "part_counts": part_counts,
         "density_shares": shares,
     }
-    placed, sizes = progress.call(_native.arrange, arrays, settings.thread_count, settings.page_size)
+    placed, sizes = progress.call(_native.arrange, arrays, settings.thread_count, settings.page_size // step)
     placements, page_sizes = (
         np.frombuffer(placed).reshape(-1, 5),
-        np.frombuffer(sizes, np.uint32).reshape(-1, 2),
+        np.frombuffer(sizes, np.uint32).reshape(-1, 2) * np.uint32(step),
     )
     return Packing(texel_size, uvs, parts, part_counts, shares, placements, page_sizes)
 

@@ -9,6 +9,7 @@ from typing import Any
 from .errors import PrelightError
 
 MAX_THREADS = 1024
+SMALLEST_PAGE = 16
 ART = "Art Direction"
 QUALITIES = ("draft", "default", "final")  # in the order of native/bake/quality.c
 
@@ -22,6 +23,7 @@ class About:
     low: float = 0
     high: float = 0
     choices: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()  # for the choices, where capitalising them is not enough
     is_length: bool = False
     is_in_scene: bool = True
     section: str = "Advanced"  # the label of its panel in the sidebar; "" is the top
@@ -44,7 +46,12 @@ class Settings:
         section="",
     )
     page_size: int = setting(
-        2048, "Page Size", "Largest width of a lightmap, in texels", low=16, high=8192, section="Lightmaps"
+        2048,
+        "Page Size",
+        "Largest width of a lightmap, in texels",
+        low=SMALLEST_PAGE,
+        high=8192,
+        section="Lightmaps",
     )
     fit_pages: int = setting(
         0,
@@ -55,6 +62,13 @@ class Settings:
     )
     bounces: int = setting(
         4, "Bounces", "Reflections of the light; 0 is direct light only", high=32, section=""
+    )
+    mip_levels: int = setting(
+        0,
+        "Mip Levels",
+        "Smaller levels to export for streaming; each one doubles the gaps between charts",
+        high=4,
+        section="Lightmaps",
     )
     keep_uvs: bool = setting(
         False, "Keep UVs", "Take the UV layer Lightmap as the finished layout of page 0", section="Lightmaps"
@@ -112,8 +126,12 @@ class Settings:
     )
 
     def __post_init__(self) -> None:
-        for declared in fields(self):
-            _check(declared.name, getattr(self, declared.name), declared.default, declared.metadata["about"])
+        check_values(self)
+
+    @property
+    def mip_step(self) -> int:
+        """The width, in texels, of a texel of the last mip level. No level is smaller than a page may be."""
+        return 1 << min(self.mip_levels, int(self.page_size // SMALLEST_PAGE).bit_length() - 1)
 
     @property
     def thread_count(self) -> int:
@@ -121,6 +139,11 @@ class Settings:
 
 
 SCENE_SETTINGS = tuple(declared for declared in fields(Settings) if declared.metadata["about"].is_in_scene)
+
+
+def check_values(values: Any) -> None:
+    for declared in fields(values):
+        _check(declared.name, getattr(values, declared.name), declared.default, declared.metadata["about"])
 
 
 def _check(name: str, value: Any, default: Any, about: About) -> None:

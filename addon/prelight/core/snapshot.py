@@ -157,6 +157,7 @@ class Snapshot:
     finishes: tuple[Finish, ...] = ()  # for each material
     sun: int | None = None  # the lamp that `choose_sun` gave; it stays the sun while a group blackens it
     sky_group: str = ""
+    live_lamps: tuple[Lamp, ...] = ()  # left out of the bake; only for a view or an export
 
 
 def choose_sun(lamps: Sequence[Lamp]) -> int | None:

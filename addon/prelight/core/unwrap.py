@@ -35,15 +35,17 @@ def lay_out(
         return take_finished_uvs(snapshot, lightmapped, settings.page_size)
 
     batch = gather(snapshot, lightmapped)
-    hand_made = inspect(batch, settings.page_size, settings.thread_count, progress)
+    step = settings.mip_step
+    hand_made = inspect(batch, settings.page_size // step, settings.thread_count, progress)
     fresh: dict[int, MeshCharts] = {}
     # Whether hand-made UVs are worth keeping hangs on the texel size, which hangs on the charts.
     while True:
         missing = np.setdiff1d(np.arange(len(batch.meshes)), [*fresh, *hand_made.charts])
         fresh |= unwrap(batch, missing, sealed, settings, progress)
         charts = join_charts(batch, fresh | hand_made.charts)
-        demand, texel_size = _choose_density(demand_of(batch, charts, hand_made.least_densities), settings)
-        hand_made = drop_wasteful(batch, hand_made, texel_size)
+        demand = demand_of(batch, charts, hand_made.least_densities * step)
+        demand, texel_size = _choose_density(demand, settings)
+        hand_made = drop_wasteful(batch, hand_made, texel_size * step)
         if len(fresh) + len(hand_made.charts) == len(batch.meshes):
             break
     packing = (pack_in_budget if settings.fit_pages else pack)(demand, texel_size, settings, progress)

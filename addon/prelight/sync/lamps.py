@@ -49,9 +49,13 @@ def _art_direction(light: bpy.types.Light) -> dict[str, Any]:
     return {"bounce_strength": own.bounce_strength, "range": own.range * (light.type != "SUN")} if own else {}
 
 
-def is_baked(light: bpy.types.Light) -> bool:
+def is_portal(light: bpy.types.Light) -> bool:
     cycles = stored(light.original, "cycles")
-    return _mode(light) != "off" and not (light.type == "AREA" and cycles and cycles.is_portal)
+    return bool(light.type == "AREA" and cycles and cycles.is_portal)
+
+
+def is_baked(light: bpy.types.Light) -> bool:
+    return _mode(light) != "off" and not is_portal(light)
 
 
 def read_lamp(light: bpy.types.Light, world_from_lamp: NDArray[np.float64], **more: Any) -> Lamp:

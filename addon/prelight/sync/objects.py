@@ -43,6 +43,7 @@ class Stage:
     matrices: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 4, 4)))
     random_ids: list[int | None] = field(default_factory=list)  # Blender gives one to each instance
     lamps: list[tuple[Lamp, bpy.types.Light]] = field(default_factory=list)
+    live_lamps: list[tuple[Lamp, bpy.types.Light]] = field(default_factory=list)
     light_links: Links = field(default_factory=Links)
     shadow_links: Links = field(default_factory=Links)
 
@@ -94,6 +95,7 @@ class Walk:
         self._problems = reading.problems
         self._scratch = reading.scratch
         self._wants_layers = reading.purpose != "bake"
+        self._is_for_bake = reading.purpose == "bake"
         self._by_address: dict[object, Shape] = {}
         self._by_content: dict[object, Shape] = {}
         self.twins = Twins(rendered_layer(reading.scene), reading.scratch)
@@ -138,10 +140,11 @@ class Walk:
 
     def _lamp(self, shown: bpy.types.Object, source: bpy.types.Object, matrix: NDArray[np.float64]) -> None:
         stage, member = self._stage, shown.original
-        if not lamps.is_baked(shown.data) or self._duties.of(member, source).role == "ignored":
+        is_baked = lamps.is_baked(shown.data) and self._duties.of(member, source).role != "ignored"
+        if not is_baked and (self._is_for_bake or lamps.is_portal(shown.data)):
             return
-        light_link = stage.light_links.number(member.light_linking.receiver_collection)
-        shadow_link = stage.shadow_links.number(member.light_linking.blocker_collection)
+        light_link = stage.light_links.number(member.light_linking.receiver_collection) if is_baked else 0
+        shadow_link = stage.shadow_links.number(member.light_linking.blocker_collection) if is_baked else 0
         if light_link is None or shadow_link is None:
             cause = f"Lamps are linked to more than {MAX_LINKS} collections, so its linking is left out."
             self._report(source, cause, "Let lamps share their linking collections.")
@@ -154,7 +157,7 @@ class Walk:
             return
         group = member.lightgroup or source.lightgroup
         lamp = lamps.read_lamp(shown.data, matrix, name=_name(member, source), group=group, **links)
-        stage.lamps.append((lamp, shown.data.original))
+        (stage.lamps if is_baked else stage.live_lamps).append((lamp, shown.data.original))
 
     def _prop(self, shown: bpy.types.Object, parent: bpy.types.Object | None) -> Prop | None:
         outer = parent or shown

@@ -1,13 +1,14 @@
 """What the artist sets, kept in the .blend as `prelight` on scenes, objects, collections and lamps."""
 
 from collections.abc import Iterable
-from dataclasses import Field, asdict
+from dataclasses import Field, asdict, fields
 from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty
 
 from ..core.errors import PrelightError
+from ..core.export_options import ExportOptions
 from ..core.settings import SCENE_SETTINGS, Settings
 from . import gains
 
@@ -32,13 +33,15 @@ LAMP_MODES = (
 )
 # Otherwise a library override would lose the value when the file is reopened.
 _OVERRIDABLE = {"LIBRARY_OVERRIDABLE"}
+_IN_SCENE = (*SCENE_SETTINGS, *fields(ExportOptions))
 
 
 def _setting_property(declared: Field[Any]) -> Any:
     about, default = declared.metadata["about"], declared.default
     shown = {"name": about.label, "description": about.help, "default": default, "options": set()}
     if about.choices:
-        return EnumProperty(items=[(choice, choice.title(), "") for choice in about.choices], **shown)
+        labels = about.labels or map(str.title, about.choices)
+        return EnumProperty(items=[(*item, "") for item in zip(about.choices, labels, strict=True)], **shown)
     if isinstance(default, bool):
         return BoolProperty(**shown)
     if isinstance(default, int):
@@ -112,7 +115,7 @@ _PROBE_LIT = {
     ),
 }
 _GROUPS = (
-    _group("Scene", **{declared.name: _setting_property(declared) for declared in SCENE_SETTINGS}),
+    _group("Scene", **{declared.name: _setting_property(declared) for declared in _IN_SCENE}),
     _group(
         "Object",
         role=_ROLE,
@@ -162,16 +165,23 @@ def to_edit(holder: bpy.types.ID) -> Any:
 
 def read_settings(scene: bpy.types.Scene, **overrides: Any) -> Settings:
     """The scene's settings, except where an override is given and is not None."""
+    return Settings(**_read_values(scene, asdict(Settings()), overrides))
+
+
+def read_export_options(scene: bpy.types.Scene, **overrides: Any) -> ExportOptions:
+    return ExportOptions(**_read_values(scene, asdict(ExportOptions()), overrides))
+
+
+def _read_values(scene: bpy.types.Scene, values: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
     register()
-    values = asdict(Settings())
     if own := stored(scene):
-        values |= {declared.name: getattr(own, declared.name) for declared in SCENE_SETTINGS}
+        values |= {each.name: getattr(own, each.name) for each in _IN_SCENE if each.name in values}
     for name, value in overrides.items():
         if name not in values:
             raise PrelightError(f"There is no setting {name}. The settings are {', '.join(values)}.")
         if value is not None:
             values[name] = value
-    return Settings(**values)
+    return values
 
 
 def set_role(objects: Any, role: str) -> None:

@@ -47,6 +47,7 @@ def read_scene(scene: bpy.types.Scene, settings: Settings, purpose: Purpose = "b
             *apply_trees(stage.lamps, reading),
             *(replace(sun, group=sky_group(reading)) for sun in suns),
         ]
+        live_lamps = apply_trees(sorted(stage.live_lamps, key=lambda pair: pair[0].name), reading)
     names = unique_names([lamp.name for lamp in lamps])
     centres, radii = _bounds(stage)
     return Snapshot(
@@ -61,6 +62,7 @@ def read_scene(scene: bpy.types.Scene, settings: Settings, purpose: Purpose = "b
         finishes=finishes,
         sun=choose_sun(lamps),
         sky_group=sky_group(reading),
+        live_lamps=tuple(lamp for lamp in live_lamps if not lamp.is_prelight_only),
     )
 
 
