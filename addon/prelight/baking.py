@@ -16,6 +16,7 @@ from .core.progress import Progress
 from .core.settings import Settings
 from .core.snapshot import Snapshot
 from .core.solver import Solver
+from .core.vertices import coarse_meshes
 from .output import record, store
 from .output.digests import Digests, geometry_digest, take_digests
 from .output.light_files import LightFiles, encode_light
@@ -63,7 +64,7 @@ class Baking:
             files = encode_light(images, light, progress)
             digests = take_digests(snapshot, [geometry_digest(mesh) for mesh in snapshot.meshes])
         report = Report(
-            problems=(*snapshot.problems, *places.problems),
+            problems=(*snapshot.problems, *places.problems, *coarse_meshes(snapshot, places.vertices)),
             settings=asdict(settings),
             seconds=dict(progress.seconds),
             solver_seconds=effort.seconds,

@@ -83,6 +83,14 @@ PL_INLINE rgba rgba_mul(rgba x, rgba y)
 {
     return (rgba){PL_SIMD(_mm_mul_ps, vmulq_f32)(x.all, y.all)};
 }
+PL_INLINE rgba rgba_min(rgba x, rgba y)
+{
+    return (rgba){PL_SIMD(_mm_min_ps, vminnmq_f32)(x.all, y.all)};
+}
+PL_INLINE rgba rgba_max(rgba x, rgba y)
+{
+    return (rgba){PL_SIMD(_mm_max_ps, vmaxnmq_f32)(x.all, y.all)};
+}
 PL_INLINE rgba rgba_scale(rgba x, float s)
 {
     return rgba_mul(x, rgba_grey(s));

@@ -6,6 +6,7 @@ extern PyMethodDef pl_export_methods[];
 extern PyMethodDef pl_lightmap_methods[];
 extern PyMethodDef pl_relief_methods[];
 extern PyMethodDef pl_solver_methods[];
+extern PyMethodDef pl_vertex_methods[];
 
 static int add_functions(PyObject *module)
 {
@@ -16,6 +17,8 @@ static int add_functions(PyObject *module)
     if (PyModule_AddFunctions(module, pl_lightmap_methods) != 0)
         return -1;
     if (PyModule_AddFunctions(module, pl_relief_methods) != 0)
+        return -1;
+    if (PyModule_AddFunctions(module, pl_vertex_methods) != 0)
         return -1;
     return PyModule_AddFunctions(module, pl_solver_methods);
 }

@@ -1,7 +1,7 @@
 """A bake, from a solver to light. Each output has one line in `place` and one in `light`."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .errors import Problem
 from .layout import Layout
@@ -9,6 +9,7 @@ from .lightmaps import Lightmaps
 from .results import Light
 from .solver import Solver
 from .unwrap import lay_out
+from .vertices import VertexPlaces, light_vertices, place_vertices
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Places:
 
     lightmaps: Lightmaps
     problems: tuple[Problem, ...]
+    vertices: VertexPlaces | None
 
     @property
     def layout(self) -> Layout:
@@ -44,10 +46,15 @@ def place(solver: Solver, laid: Laid | None = None) -> Places:
     laid = laid or lay(solver)
     solver.link()
     solver.bounce()
-    return Places(laid.lightmaps, laid.problems)
+    return Places(laid.lightmaps, laid.problems, place_vertices(solver))
 
 
 def light(solver: Solver, places: Places, trace: Callable[[int], None] | None = None) -> Light:
     """Reads the solver as it is lit now. Light groups and live mode repeat it after `Solver.relight`."""
+    texels = sum(width * height for width, height in places.layout.page_sizes)
+    samples = places.vertices.sample_count if places.vertices else 0
     with solver.progress.part(0.97):
-        return places.lightmaps.bake(trace)
+        with solver.progress.part(samples / max(samples + texels, 1)):
+            vertices = light_vertices(solver, places.vertices)
+        with solver.progress.part(1):
+            return replace(places.lightmaps.bake(trace), vertices=vertices)

@@ -1,11 +1,11 @@
 """Light that is kept on vertices, or as one colour for each copy of a scatter."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .snapshot import Floats, Indices
+from .snapshot import Floats, Indices, Snapshot
 
 NO_ROW = -1
 
@@ -47,3 +47,17 @@ class VertexLight:
     def flat(self) -> Floats:
         """(rows, 3)"""
         return np.asarray(self.values.mean(axis=1))
+
+    def renumbered(
+        self, snapshot: Snapshot, baked_copies: NDArray[np.int64], baked_meshes: NDArray[np.int64]
+    ) -> "VertexLight":
+        """For a later snapshot, given the number that each copy and mesh had then: negative if none."""
+        layout = self.layout
+        corner_rows = tuple(layout.corner_rows[mesh] if mesh >= 0 else None for mesh in baked_meshes.tolist())
+        of_meshes = np.array([0 if rows is None else int(rows.max()) + 1 for rows in corner_rows], np.int64)
+        counts = np.where(baked_copies >= 0, layout.row_counts[baked_copies], 0)
+        # Copies that were baked apart and share a mesh only now may have had other hard edges.
+        fits = (counts == 1) | (counts == of_meshes[[copy.mesh for copy in snapshot.copies]])
+        counts = np.where(fits, counts, 0)
+        first_rows = np.where(counts > 0, layout.first_rows[baked_copies], NO_ROW)
+        return replace(self, layout=VertexLayout(corner_rows, first_rows, counts))

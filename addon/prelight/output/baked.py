@@ -1,6 +1,6 @@
 """A stored bake, read back for the scene as it is now."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import bpy
 
@@ -34,4 +34,8 @@ def read_bake(scene: bpy.types.Scene, purpose: sync.Purpose) -> Baked:
     record = read_record(scene)
     files = read_files(record)
     snapshot = sync.read_scene(scene, sync.read_settings(scene), purpose)
-    return Baked(snapshot, restore_layout(record, snapshot), decode_light(files), files.pages)
+    restored, light = restore_layout(record, snapshot), decode_light(files)
+    if light.vertices:
+        renumbered = light.vertices.renumbered(snapshot, restored.baked_copies, restored.baked_meshes)
+        light = replace(light, vertices=renumbered)
+    return Baked(snapshot, restored, light, files.pages)
