@@ -20,10 +20,10 @@ class Relief:
 
     # RGB: the three weights, so that light = r * basis0 + g * basis1 + b * basis2. They may be negative.
     # A: their sum, the light under a white sky.
-    weights: Halves
+    weights: Floats
     # RGB: the bent normal, of length 1, from -1 to 1.
     # A: micro-occlusion, the share of a white sky's light that arrives directly.
-    normals: Halves
+    normals: Floats
 
 
 @dataclass(frozen=True)
