@@ -1,7 +1,6 @@
 """A height map, a normal map or a mesh, checked and made into the one thing that MI traces."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,10 +10,17 @@ from .progress import Progress
 from .slopes import Steps
 from .snapshot import Floats, Indices
 
-Convention = Literal["auto", "opengl", "directx"]
 LARGEST_SIDE = 8192
 _STEEPEST = 50  # of a normal map: a normal that lies in the surface would have no finite slope
 _SAMPLED_SIDE = 256  # pixels enough to tell what kind of image it is
+
+
+class BadRelief(PrelightError):
+    """One image or mesh cannot be traced. The others can."""
+
+    def __init__(self, subject: str, cause: str, remedy: str) -> None:
+        self.problem = Problem(subject, cause, remedy)
+        super().__init__(str(self.problem))
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,19 +36,13 @@ class Terrain:
 
 def check_size(name: str, width: int, height: int) -> None:
     if max(width, height) > LARGEST_SIDE:
-        raise PrelightError(
-            f'"{name}" is {width} x {height} pixels, and a relief may have {LARGEST_SIDE} along a side. '
-            "Scale it down."
-        )
+        raise BadRelief(name, f"It is {width} x {height} pixels, and a relief may have {LARGEST_SIDE} along a side.", "Scale it down.")
 
 
 def _check_numbers(name: str, values: Floats) -> None:
     if not -1e15 < values.min() <= values.max() < 1e15:
         bad = np.argwhere(~(np.abs(values) < 1e15).all(axis=2))
-        raise PrelightError(
-            f'"{name}" has {len(bad)} pixels that are NaN or infinite, one at x = {bad[0, 1]}, '
-            f"y = {bad[0, 0]} from the bottom left. Paint them over, or export it again."
-        )
+        raise BadRelief(name, f"{len(bad)} of its pixels are NaN or infinite, one at x = {bad[0, 1]}, y = {bad[0, 0]}.", "Paint them over, or export it again.")
 
 
 def _sample(values: Floats) -> Floats:
@@ -64,7 +64,7 @@ def grey_levels(name: str, values: Floats) -> Floats:
         return values[..., 0]
     sample = _sample(values)
     if _looks_like_normals(sample) and np.median(np.ptp(sample, axis=1)) > 0.2:
-        raise PrelightError(f'"{name}" looks like a normal map, not a height map. Trace it as a normal map.')
+        raise BadRelief(name, "It looks like a normal map, not a height map.", "Trace it as a normal map.")
     levels: Floats = values @ np.array([0.2126, 0.7152, 0.0722], np.float32)
     return levels
 
@@ -74,7 +74,7 @@ def normal_colours(name: str, values: Floats) -> Floats:
     _check_numbers(name, values)
     sample = _sample(values)
     if values.shape[2] == 1 or np.percentile(np.ptp(sample, axis=1), 99) < 0.03:
-        raise PrelightError(f'"{name}" is grey, so it is not a normal map. Trace it as a height map.')
+        raise BadRelief(name, "It is grey, so it is not a normal map.", "Trace it as a height map.")
     # A program that takes it for colour moves the red and green of a flat normal from a half to one of these.
     middle = np.median(sample[:, :2], axis=0)
     if np.abs(middle - 0.735).max() < 0.04:
@@ -85,10 +85,7 @@ def normal_colours(name: str, values: Floats) -> Floats:
         rest = 1 - np.square(2 * values[..., :2] - 1).sum(axis=2)
         values = np.dstack([values[..., :2], 0.5 + 0.5 * np.sqrt(np.maximum(rest, 0))])
     if not _looks_like_normals(_sample(values)):
-        raise PrelightError(
-            f'"{name}" is not a tangent-space normal map: its colours are not normals that face outward. '
-            "Choose the bluish one."
-        )
+        raise BadRelief(name, "It is not a tangent-space normal map: its colours are not normals that face outward.", "Choose the bluish one.")
     return values
 
 
@@ -100,52 +97,39 @@ def from_heights(name: str, heights: Floats, steps: Steps) -> Terrain:
     return Terrain(_bridged(heights, seams), _bridged(rises, seams), steps, size, _not_tiling(name, seams))
 
 
-def from_normals(name: str, normals: Floats, depth: float | None = None) -> Terrain:
+def from_normals(name: str, normals: Floats, steps: Steps, depth: float | None = None) -> Terrain:
     """With a `depth`, in tile widths, the relief is scaled to measure that from its floor to its top."""
     rises = normals[..., :2] / -np.maximum(normals[..., 2:], np.float32(1 / _STEEPEST))
     seams = _seams(normals)
     if not any(seams):  # What tiles does not rise on the whole. Bytes cannot even say "flat".
         rises -= rises.mean(axis=0).mean(axis=0)
     rises = _bridged(rises, seams)
-    heights = slopes.integrate(rises)
+    is_square = np.array_equal(steps, np.identity(2))
+    heights = slopes.integrate(rises if is_square else rises @ steps.astype(np.float32))
     height, width = normals.shape[:2]
     own_depth = float(np.ptp(heights[:height, :width])) / width
     if depth is not None and own_depth > 1e-6:
         heights, rises = (values * np.float32(depth / own_depth) for values in (heights, rises))
-    return Terrain(heights, rises, np.identity(2), (height, width), _not_tiling(name, seams))
+    return Terrain(heights, rises, steps, (height, width), _not_tiling(name, seams))
 
 
-def from_normal_map(
-    name: str, values: Floats, convention: Convention, depth: float | None = None, strength: float = 1.0
-) -> tuple[Terrain, bool]:
-    """Also returns whether it was read as DirectX. The data overrule `convention` only if that is auto."""
-    colours = normal_colours(name, values)
-    is_directx = slopes.is_directx(colours) if convention == "auto" else convention == "directx"
-    terrain = from_normals(name, slopes.decode_normals(colours, bool(is_directx), strength), depth)
-    return terrain, bool(is_directx)
-
-
-def from_mesh(
+def mesh_heights(
     name: str, positions: Floats, triangles: Indices, side: int, progress: Progress, threads: int
-) -> Terrain:
-    """The mesh seen down its Z axis, with its bounds as the tile and `side` pixels along the longer edge."""
-    used = positions[np.unique(triangles)] if len(triangles) else np.zeros((1, 3), np.float32)
+) -> Floats:
+    """The mesh seen down its Z axis, in tile widths. Its bounds are the tile, `side` pixels at the longest."""
+    used = positions[triangles.ravel()] if len(triangles) else np.zeros((1, 3), np.float32)
     low, extent = used.min(axis=0), np.ptp(used, axis=0)
     if not np.isfinite(extent).all():
-        raise PrelightError(f'"{name}" has vertices that are not finite. Delete them.')
+        raise BadRelief(name, "Some of its vertices are not finite.", "Delete them.")
     if extent[:2].min() <= extent.max() * 1e-4:
-        raise PrelightError(f'"{name}" covers no area in X and Y. Turn its relief to face +Z, and apply that.')
+        raise BadRelief(name, "It covers no area in X and Y.", "Turn its relief to face +Z.")
     counts = np.maximum(np.round(side * extent[:2] / extent[:2].max()), 1)
     pixel = extent[:2] / counts
     heights = np.zeros((int(counts[1]), int(counts[0])), np.float32)  # a hole goes down to the lowest point
-    placed = ((positions - low) / (*pixel, pixel[0])).astype(np.float32)
+    placed = ((positions - low) / (*pixel, extent[0])).astype(np.float32)
     arrays = {"heights": heights, "positions": placed, "triangles": np.ascontiguousarray(triangles)}
     progress.call(_native.raise_to_mesh, arrays, threads, heights.shape[1])
-    return from_heights(name, heights, np.diag(pixel / pixel[0]).astype(np.float64))
-
-
-def with_problem(terrain: Terrain, problem: Problem) -> Terrain:
-    return replace(terrain, problems=(*terrain.problems, problem))
+    return heights
 
 
 def _seams(values: Floats) -> tuple[bool, bool]:

@@ -15,7 +15,7 @@ from ..core.snapshot import Copy, Floats, Snapshot
 from .bumps import Bump, find_bump, missing
 from .cache import CACHE, input_key
 from .images import Request, reduce_pixels
-from .nodes import reading_trees
+from .nodes import Frame, reading_trees
 from .pixels import decoder, from_memory, is_in_a_file
 from .scratch import temporary_folder
 
@@ -51,7 +51,7 @@ def read_normal_maps(snapshot: Snapshot, problems: list[Problem]) -> dict[str, D
         if _stands_as_it_is(bump):
             normals = NormalImage(bump.picture.image.name_full, bump.strength, bump.is_directx)
         else:
-            normals = _converted(bump, tile_axes(snapshot, material, wearers[material], bump), largest)
+            normals = _converted(bump, tile_axes(snapshot, material, wearers[material], bump.frame), largest)
         if normals is None:
             problems.append(missing(bump.picture.image))
         else:
@@ -94,20 +94,20 @@ def bump_normals(bump: Bump, values: Floats, tile: NDArray[np.float64]) -> Float
 
 
 def tile_axes(
-    snapshot: Snapshot, material: bpy.types.Material, wearers: Iterable[Copy], bump: Bump
+    snapshot: Snapshot, material: bpy.types.Material, wearers: Iterable[Copy], frame: Frame
 ) -> NDArray[np.float64]:
     """(2, 2): as columns, the lower and the left edge of a height map's tile in the tangent plane.
 
     A bump's distance is a length in the world, so its slopes depend on how large the image lies there.
     The median over the surface is taken, to three digits, so that a small edit does not change it.
     """
-    image_from_uv = np.reshape(bump.frame.image_from_uv, (2, 3))[:, :2]
-    if bump.kind == "normal" or abs(np.linalg.det(image_from_uv)) < 1e-12:
+    image_from_uv = np.reshape(frame.image_from_uv, (2, 3))[:, :2]
+    if abs(np.linalg.det(image_from_uv)) < 1e-12:
         return np.identity(2)
     lengths, areas = [np.ones((1, 2))], [np.zeros(1)]
     for copy in list(wearers)[:_MEASURED_COPIES]:
         mesh = snapshot.meshes[copy.mesh]
-        uvs = mesh.uv_layers.get(bump.frame.layer) if bump.frame.layer else mesh.texture_uvs
+        uvs = mesh.uv_layers.get(frame.layer) if frame.layer else mesh.texture_uvs
         slots = [slot for slot, name in enumerate(copy.material_names) if name == material.name_full]
         chosen = np.flatnonzero(np.isin(mesh.slots, slots))
         chosen = chosen[:: 1 + len(chosen) // _MEASURED_TRIANGLES]
