@@ -17,6 +17,7 @@ PYTHON = [
     "output",
     "export",
     "baking",
+    "tracing",
     "api",
     "viewport",
     "ui",

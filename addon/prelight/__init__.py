@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .core.errors import Cancelled, PrelightError
 
 if TYPE_CHECKING:
-    from .api import bake, clear, last_report, prepare, render_picture, set_role
+    from .api import bake, clear, last_report, prepare, relief, render_picture, set_role, trace_materials
 
 __version__ = "0.1.0"
 __all__ = [
@@ -17,8 +17,10 @@ __all__ = [
     "export",
     "last_report",
     "prepare",
+    "relief",
     "render_picture",
     "set_role",
+    "trace_materials",
 ]
 
 bl_info = {

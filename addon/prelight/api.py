@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,16 +14,22 @@ from .baking import WATCH_SECONDS as WATCH_SECONDS
 from .baking import Baking as Baking
 from .core.errors import PrelightError, Problem
 from .core.progress import Progress
+from .core.relief import Recipe
+from .core.settings import Settings
 from .export.folder import MANIFEST, REPORT, SCENE, page_name, replacing_export
 from .export.gltf import write_scene
 from .export.manifest import manifest
 from .export.picture import render
-from .output import pages, record, store
+from .output import pages, record, reliefs, store
 from .output.baked import Baked as Baked
 from .output.baked import read_bake as read_bake
 from .output.report import Report
 from .sync import properties
 from .sync import set_role as set_role
+from .sync.relief_sources import ReliefSource, find_source
+from .sync.scratch import temporary_folder
+from .tracing import FolderTracing
+from .tracing import Tracing as Tracing
 
 # The module bpy 4.5 hangs at exit while a handler or a class of ours still refers to it. Python drops those
 # references only from modules that are alive when it shuts down, so this keeps them alive.
@@ -61,9 +67,42 @@ def export(
     return problems
 
 
+def relief(
+    source: ReliefSource,
+    folder: str | os.PathLike[str],
+    *,
+    watch: Callable[[FolderTracing], None] | None = None,
+    threads: int = 0,
+    **recipe: Any,
+) -> tuple[Problem, ...]:
+    """Traces an image or a mesh into a folder of MI maps, and blocks. Returns what is amiss with it."""
+    made = Recipe(**recipe)
+    made.check()
+    with temporary_folder() as scratch:
+        found = find_source(_path(source) if isinstance(source, str | os.PathLike) else source, made, scratch)
+        tracing = FolderTracing(found, made, _path(folder), Settings(threads=threads).thread_count)
+        tracing.wait(watch)
+    return tracing.result()
+
+
+def trace_materials(
+    materials: Iterable[bpy.types.Material] | None = None,
+    *,
+    scene: bpy.types.Scene = None,
+    watch: Callable[[Tracing], None] | None = None,
+) -> tuple[Problem, ...]:
+    """Traces MI maps into the scene, by default for all of its materials, and blocks."""
+    scene = prepare(scene)
+    tracing = Tracing(scene, materials)
+    tracing.wait(watch)
+    return tracing.store(scene)
+
+
 def clear(*, scene: bpy.types.Scene = None) -> None:
     """Removes the bake, and all that it added to the file."""
-    store.clear(prepare(scene))
+    scene = prepare(scene)
+    store.clear(scene)
+    reliefs.clear(scene)
 
 
 def last_report(*, scene: bpy.types.Scene = None) -> Report:

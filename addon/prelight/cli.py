@@ -20,12 +20,14 @@ from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
 from . import __version__
 from .core.errors import Cancelled, NoLight, PrelightError
+from .core.relief import CONVENTIONS, KINDS, Recipe
 from .core.settings import Settings
 from .export.folder import check_folder
 from .output.failures import operator_failure, writing
 
 if TYPE_CHECKING:
     from .api import Baking
+    from .core.work import Work
 
 # Blender's operator for each kind of file other than a .blend.
 IMPORTERS = {
@@ -47,7 +49,14 @@ class _Parser(argparse.ArgumentParser):
 def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="prelight", description="A light baker for Blender.")
     parser.add_argument("--version", action="version", version=f"Prelight {__version__}")
-    command = parser.add_subparsers(dest="command", required=True).add_parser(
+    commands = parser.add_subparsers(dest="command", required=True)
+    _add_bake(commands)
+    _add_relief(commands)
+    return parser
+
+
+def _add_bake(commands: Any) -> None:
+    command = commands.add_parser(
         "bake",
         help="bake a scene's lightmaps",
         description="Bakes a scene's lightmaps, and exports or saves them.",
@@ -69,25 +78,73 @@ def make_parser() -> argparse.ArgumentParser:
         elif about.choices:
             options = {"choices": about.choices}
         group.add_argument(f"--{declared.name.replace('_', '-')}", help=about.help, **options)
-    return parser
+
+
+def _add_relief(commands: Any) -> None:
+    command = commands.add_parser(
+        "relief",
+        help="trace MI detail maps",
+        description="Traces the shadows and bounces within a height map, a normal map or a mesh.",
+    )
+    add = command.add_argument
+    add("image", type=Path, metavar="IMAGE", help="an image; for a mesh, any file that bake reads")
+    add("--kind", choices=KINDS, required=True)
+    add("--depth", type=float, metavar="D", help="black to white, in tile widths; a height map needs it")
+    add("--albedo", type=float, metavar="A", help="of the surface, for its bounces; by default 0.5")
+    add("--convention", choices=CONVENTIONS, help="of a normal map; by default told from its data")
+    add("--size", type=int, metavar="N", help="of a mesh's maps, in pixels; by default 1024")
+    add("--threads", type=int, default=0, metavar="N", help="by default all")
+    add("--out", type=Path, metavar="FOLDER", help="by default ./<IMAGE>_relief")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     # Python cannot act on Ctrl-C while Blender loads a file. Nothing is written yet, so the process ends.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     arguments = make_parser().parse_args(argv)
-    given = {f.name: value for f in fields(Settings) if (value := getattr(arguments, f.name)) is not None}
-    if not (arguments.out or arguments.save):
-        arguments.out = Path(f"{arguments.scene.stem}_export")
     try:
-        Settings(**given)
-        _check_arguments(arguments)
-        with _blender_silenced() as (out, err):
-            _bake(arguments, given, out, err)
+        {"bake": _run_bake, "relief": _run_relief}[arguments.command](arguments)
     except (PrelightError, OSError, MemoryError) as error:
         print("prelight:", *(str(error) or "Out of memory.").split(), file=sys.stderr)
         return INTERRUPTED if isinstance(error, Cancelled) else FAILED
     return 0
+
+
+def _given(arguments: argparse.Namespace, declared: Any) -> dict[str, Any]:
+    values = {f.name: getattr(arguments, f.name, None) for f in fields(declared)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _run_bake(arguments: argparse.Namespace) -> None:
+    given = _given(arguments, Settings)
+    if not (arguments.out or arguments.save):
+        arguments.out = Path(f"{arguments.scene.stem}_export")
+    Settings(**given)
+    _check_arguments(arguments)
+    with _blender_silenced() as (out, err):
+        _bake(arguments, given, out, err)
+
+
+def _run_relief(arguments: argparse.Namespace) -> None:
+    given, source = _given(arguments, Recipe), arguments.image
+    folder = arguments.out or Path(f"{source.stem}_relief")
+    Recipe(**given).check()
+    if arguments.kind == "mesh":
+        _check_scene(source)
+    _check_blender()
+    with _blender_silenced() as (out, err):
+        from . import api
+
+        if arguments.kind == "mesh":
+            _load(source)
+            source = api.prepare()
+
+        def watch(tracing: "Work[Any]") -> None:
+            signal.signal(signal.SIGINT, lambda *_: tracing.progress.cancel())
+            bar.show(tracing)
+
+        with _Bar(err) as bar:
+            problems = api.relief(source, folder.absolute(), watch=watch, threads=arguments.threads, **given)
+        print(*problems, f"Traced into {folder}", sep="\n", file=out)
 
 
 def _bake(arguments: argparse.Namespace, given: dict[str, Any], out: TextIO, err: TextIO) -> None:
@@ -118,10 +175,7 @@ def _bake(arguments: argparse.Namespace, given: dict[str, Any], out: TextIO, err
 def _check_arguments(arguments: argparse.Namespace) -> None:
     """All that can be known to fail before minutes are spent on a bake."""
     scene, save = arguments.scene, arguments.save
-    if not scene.is_file():
-        raise PrelightError(f"There is no file {scene}.")
-    if scene.suffix.lower() not in (".blend", *IMPORTERS):
-        raise PrelightError(f"Cannot read {scene}: a scene must end in .blend, {', '.join(IMPORTERS)}.")
+    _check_scene(scene)
     if arguments.sky is not None and not 0 <= arguments.sky < math.inf:
         raise PrelightError(f"--sky must be a number from 0 up, not {arguments.sky}.")
     if arguments.out:
@@ -131,6 +185,17 @@ def _check_arguments(arguments: argparse.Namespace) -> None:
             raise PrelightError(f"--save must name a .blend file, not {save}.")
         with writing(save):
             tempfile.TemporaryFile(dir=save.parent).close()
+    _check_blender()
+
+
+def _check_scene(scene: Path) -> None:
+    if not scene.is_file():
+        raise PrelightError(f"There is no file {scene}.")
+    if scene.suffix.lower() not in (".blend", *IMPORTERS):
+        raise PrelightError(f"Cannot read {scene}: a scene must end in .blend, {', '.join(IMPORTERS)}.")
+
+
+def _check_blender() -> None:
     if not importlib.util.find_spec("bpy"):
         raise PrelightError("Blender's Python module is missing. Install it with: pip install bpy")
 
@@ -201,7 +266,7 @@ class _Bar:
     def __exit__(self, *_: object) -> None:
         self._draw("")
 
-    def show(self, baking: "Baking") -> None:
+    def show(self, baking: "Baking | Work[Any]") -> None:
         fraction = baking.progress.fraction
         self._draw(f"[{'#' * round(fraction * BAR_WIDTH):-<{BAR_WIDTH}}] {fraction:4.0%}  {baking.status()}")
 

@@ -90,7 +90,9 @@ class Tracing(Work[dict[str, tuple[bytes, bytes]]]):
                     continue
                 self._problems += problems
                 with progress.stage("Encoding", (done + 1) / count):
-                    weights, normals = (encode_page(library, part, progress) for part in vars(relief).values())
+                    weights, normals = (
+                        encode_page(library, part, progress) for part in vars(relief).values()
+                    )
                     files[key] = weights, normals
         return files
 

@@ -43,7 +43,10 @@ class Recipe:
 
     def check(self) -> None:
         """For one that comes from a person."""
-        for name, value, choices in (("kind", self.kind, KINDS), ("convention", self.convention, CONVENTIONS)):
+        for name, value, choices in (
+            ("kind", self.kind, KINDS),
+            ("convention", self.convention, CONVENTIONS),
+        ):
             if value not in choices:
                 raise PrelightError(f"The {name} must be one of {', '.join(choices)}, not {value!r}.")
         if self.kind == "height" and self.depth is None:
@@ -78,7 +81,9 @@ def trace_source(
         problems: tuple[Problem, ...] = ()
         if isinstance(loaded, Triangles):
             ground = _of_levels(
-                source.name, terrain.mesh_heights(source.name, *loaded, recipe.size, progress, threads), recipe
+                source.name,
+                terrain.mesh_heights(source.name, *loaded, recipe.size, progress, threads),
+                recipe,
             )
         elif recipe.kind == "height":
             ground = _of_levels(source.name, terrain.grey_levels(source.name, loaded), recipe)

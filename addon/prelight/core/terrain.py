@@ -36,13 +36,21 @@ class Terrain:
 
 def check_size(name: str, width: int, height: int) -> None:
     if max(width, height) > LARGEST_SIDE:
-        raise BadRelief(name, f"It is {width} x {height} pixels, and a relief may have {LARGEST_SIDE} along a side.", "Scale it down.")
+        raise BadRelief(
+            name,
+            f"It is {width} x {height} pixels, and a relief may have {LARGEST_SIDE} along a side.",
+            "Scale it down.",
+        )
 
 
 def _check_numbers(name: str, values: Floats) -> None:
     if not -1e15 < values.min() <= values.max() < 1e15:
         bad = np.argwhere(~(np.abs(values) < 1e15).all(axis=2))
-        raise BadRelief(name, f"{len(bad)} of its pixels are NaN or infinite, one at x = {bad[0, 1]}, y = {bad[0, 0]}.", "Paint them over, or export it again.")
+        raise BadRelief(
+            name,
+            f"{len(bad)} of its pixels are NaN or infinite, one at x = {bad[0, 1]}, y = {bad[0, 0]}.",
+            "Paint them over, or export it again.",
+        )
 
 
 def _sample(values: Floats) -> Floats:
@@ -85,7 +93,11 @@ def normal_colours(name: str, values: Floats) -> Floats:
         rest = 1 - np.square(2 * values[..., :2] - 1).sum(axis=2)
         values = np.dstack([values[..., :2], 0.5 + 0.5 * np.sqrt(np.maximum(rest, 0))])
     if not _looks_like_normals(_sample(values)):
-        raise BadRelief(name, "It is not a tangent-space normal map: its colours are not normals that face outward.", "Choose the bluish one.")
+        raise BadRelief(
+            name,
+            "It is not a tangent-space normal map: its colours are not normals that face outward.",
+            "Choose the bluish one.",
+        )
     return values
 
 
@@ -116,7 +128,7 @@ def from_normals(name: str, normals: Floats, steps: Steps, depth: float | None =
 def mesh_heights(
     name: str, positions: Floats, triangles: Indices, side: int, progress: Progress, threads: int
 ) -> Floats:
-    """The mesh seen down its Z axis, in tile widths. Its bounds are the tile, `side` pixels at the longest."""
+    """The mesh seen down its Z axis, in tile widths. The tile is its bounds, at most `side` pixels."""
     used = positions[triangles.ravel()] if len(triangles) else np.zeros((1, 3), np.float32)
     low, extent = used.min(axis=0), np.ptp(used, axis=0)
     if not np.isfinite(extent).all():

@@ -33,7 +33,9 @@ def _record(folder: Path) -> dict[str, Any]:
 def check_folder(folder: Path) -> None:
     """Fails as writing would, but at once and without a trace."""
     with writing(folder):
-        tempfile.TemporaryFile(dir=next(p for p in (folder, *folder.absolute().parents) if p.exists())).close()
+        tempfile.TemporaryFile(
+            dir=next(p for p in (folder, *folder.absolute().parents) if p.exists())
+        ).close()
         present = [name for name in (*MAPS, RECORD) if (folder / name).exists()]
     if present and not _record(folder):
         raise PrelightError(
@@ -64,7 +66,9 @@ def write_folder(
     bent = relief.normals[..., :3] * np.float32(0.5) + np.float32(0.5)
     maps = dict(zip(MAPS, (relief.weights[..., :3], bent, relief.normals[..., 3:]), strict=True))
     with ThreadPoolExecutor() as pool:
-        files = dict(zip(maps, pool.map(lambda m: encode_page(library, m, progress), maps.values()), strict=True))
+        files = dict(
+            zip(maps, pool.map(lambda m: encode_page(library, m, progress), maps.values()), strict=True)
+        )
     record = {
         "format": FORMAT,
         "version": VERSION,

@@ -13,8 +13,7 @@ from ..core.snapshot import Snapshot
 from ..sync.details import read_normal_maps, worn_materials
 from ..sync.nodes import is_missing
 from ..sync.relief_orders import Choice, choose
-from .pages import new_page_image
-from .store import place_files
+from .pages import MAX_PACKED_BYTES, new_page_image, write_beside
 
 KEY = "prelight_relief"
 VERSION = 1
@@ -58,7 +57,9 @@ def read_details(scene: bpy.types.Scene, snapshot: Snapshot, problems: list[Prob
         name, choice = material.name_full, choose(material) if material in worn else None
         if isinstance(choice, Choice) and is_current(entry, choice):
             plain = details.get(name) or Detail(choice.frame.layer, choice.frame.image_from_uv, None)
-            details[name] = replace(plain, relief=ReliefImages(entry.weights.name_full, entry.normals.name_full))
+            details[name] = replace(
+                plain, relief=ReliefImages(entry.weights.name_full, entry.normals.name_full)
+            )
         elif choice:
             cause = "Its relief has changed since it was traced, so its MI maps are left out."
             problems.append(Problem(name, cause, "Trace it again."))
@@ -74,7 +75,10 @@ def store(
     entries = read_entries(scene)
     images = {entry.key: (entry.weights, entry.normals) for entry in entries.values()}
     blend = Path(bpy.data.filepath) if bpy.data.filepath else None
-    paths, problems = place_files([one for pair in files.values() for one in pair], blend)
+    every = [one for pair in files.values() for one in pair]
+    paths, problems = {}, []
+    if blend and sum(map(len, every)) > MAX_PACKED_BYTES:
+        paths = {one: write_beside(blend, one) for one in every}
     for material, (key, stamp) in wanted.items():
         if key in files and key not in images:
             weights, normals = (

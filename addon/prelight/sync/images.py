@@ -90,7 +90,7 @@ def _reduce_all(wanted: dict[bpy.types.Image, list[Request]], threads: int) -> d
             pool.shutdown(cancel_futures=True)
 
 
-def _floats(stored: NDArray[Any]) -> Floats:
+def as_floats(stored: NDArray[Any]) -> Floats:
     values = stored.astype(np.float32)
     if stored.dtype.kind != "f":
         values *= np.float32(1 / np.iinfo(stored.dtype).max)
@@ -99,30 +99,30 @@ def _floats(stored: NDArray[Any]) -> Floats:
     return values
 
 
-def _linear_from_srgb(values: Floats) -> Floats:
+def linear_from_srgb(values: Floats) -> Floats:
     curve = ((np.maximum(values, 0) + np.float32(0.055)) / np.float32(1.055)) ** np.float32(2.4)
     return np.where(values < 0.04045, values / np.float32(12.92), curve)
 
 
-_LINEAR_FROM_BYTE = _linear_from_srgb(_floats(np.arange(256, dtype=np.uint8)))
+_LINEAR_FROM_BYTE = linear_from_srgb(as_floats(np.arange(256, dtype=np.uint8)))
 
 
 def _output(picture: Picture, pixels: Pixels, stored: NDArray[Any]) -> Floats:
     """What the texture node gives at some of its pixels."""
     has_alpha = stored.shape[-1] % 2 == 0 and pixels.alpha_mode != "NONE"
     if picture.channel == ALPHA:
-        return _floats(stored[..., -1:]) if has_alpha else np.ones((*stored.shape[:-1], 1), np.float32)
+        return as_floats(stored[..., -1:]) if has_alpha else np.ones((*stored.shape[:-1], 1), np.float32)
     colour = stored[..., :1]
     if stored.shape[-1] > 2:
         colour = stored[..., :3] if picture.channel is None else stored[..., picture.channel, None]
     if has_alpha and pixels.alpha_mode == ("PREMUL" if picture.is_unpremultiplied else "STRAIGHT"):
-        colour, alpha = _floats(colour), _floats(stored[..., -1:])
+        colour, alpha = as_floats(colour), as_floats(stored[..., -1:])
         colour = colour / np.where(alpha > 0, alpha, 1) if picture.is_unpremultiplied else colour * alpha
     if not pixels.is_srgb:
-        linear = _floats(colour)
+        linear = as_floats(colour)
     else:
         is_bytes = colour.dtype == np.uint8
-        linear = _LINEAR_FROM_BYTE.take(colour) if is_bytes else _linear_from_srgb(_floats(colour))
+        linear = _LINEAR_FROM_BYTE.take(colour) if is_bytes else linear_from_srgb(as_floats(colour))
     return (linear * LUMINANCE).sum(axis=-1, keepdims=True) if picture.is_grey else linear
 
 
@@ -147,7 +147,7 @@ def reduce_pixels(request: Request, pixels: Pixels) -> Floats:
 
     if height <= size[0] and width <= size[1] and (height, width) != size:
         # Cycles interpolates the stored values, and decodes afterwards.
-        values = output(resize(_floats(pixels.values), size, picture.is_smooth, picture.repeats))
+        values = output(resize(as_floats(pixels.values), size, picture.is_smooth, picture.repeats))
     elif not is_exact and height * width > 4 * size[0] * size[1]:
         some = pixels.values.reshape(-1, channels).take(_scattered((height, width), size), axis=0)
         values = output(some).mean(axis=0)

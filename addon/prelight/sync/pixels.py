@@ -17,6 +17,8 @@ from numpy.typing import NDArray
 from ..core.errors import Problem
 from .nodes import Plug, image_path, is_missing, upstream
 
+SizeCheck = Callable[[int, int], None] | None  # given the width and the height before any pixel is decoded
+
 
 @dataclass(frozen=True, eq=False)
 class Pixels:
@@ -69,7 +71,9 @@ def from_memory(image: bpy.types.Image) -> Pixels | None:
     return Pixels(values[::-1], image.colorspace_settings.name == "sRGB", mode)
 
 
-def decoder(image: bpy.types.Image, folder: Path) -> Callable[[], Pixels | None]:
+def decoder(
+    image: bpy.types.Image, folder: Path, check_size: SizeCheck = None
+) -> Callable[[], Pixels | None]:
     """A call that any thread may make. A packed image is first written into `folder`."""
     path = image_path(image)
     if image.packed_file:
@@ -77,10 +81,12 @@ def decoder(image: bpy.types.Image, folder: Path) -> Callable[[], Pixels | None]
         path = folder / f"{image.session_uid}{path.suffix if path.suffix[1:].isalnum() else '.jpg'}"
         path.write_bytes(image.packed_file.data)
     is_srgb = image.colorspace_settings.name == "sRGB"
-    return partial(_decode, open_image_io(), path, is_srgb, _alpha_mode(image))
+    return partial(decode_file, open_image_io(), path, is_srgb, _alpha_mode(image), check_size)
 
 
-def _decode(library: Any, path: Path, is_srgb: bool, alpha_mode: str) -> Pixels | None:
+def decode_file(
+    library: Any, path: Path, is_srgb: bool, alpha_mode: str, check_size: SizeCheck
+) -> Pixels | None:
     as_stored = library.ImageSpec()
     as_stored["oiio:UnassociatedAlpha"] = 1
     file = library.ImageInput.open(str(path), as_stored)
@@ -88,6 +94,8 @@ def _decode(library: Any, path: Path, is_srgb: bool, alpha_mode: str) -> Pixels 
         library.geterror()  # An error that nobody has asked for is printed at exit.
         return None
     try:
+        if check_size:
+            check_size(file.spec().width, file.spec().height)
         values = file.read_image(0, 0, 0, min(file.spec().nchannels, 4), file.spec().format)
         file.geterror()
     finally:

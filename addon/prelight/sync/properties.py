@@ -9,7 +9,9 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, Po
 
 from ..core.errors import PrelightError
 from ..core.export_options import ExportOptions
+from ..core.relief import DEEPEST
 from ..core.settings import SCENE_SETTINGS, Settings
+from ..core.terrain import LARGEST_SIDE
 from . import gains
 
 # Blender saves an item's position, so these lists may only grow at the end.
@@ -30,6 +32,13 @@ LAMP_MODES = (
     ("full", "Full", "Bake the lamp's direct light and its bounces"),
     ("bounce_only", "Bounce Only", "Bake only the bounces, for a lamp that the game draws live"),
     ("off", "Off", "Leave the lamp out of the bake"),
+)
+RELIEF_SOURCES = (
+    ("own", "Own Nodes", "The image behind the material's Normal Map, Bump or Displacement node"),
+    ("height", "Height Map", "An image in which white is high"),
+    ("normal", "Normal Map", "A tangent-space normal map, OpenGL or DirectX"),
+    ("mesh", "Mesh", "A high-poly object, seen from above"),
+    ("none", "None", "Give the material no MI maps"),
 )
 # Otherwise a library override would lose the value when the file is reopened.
 _OVERRIDABLE = {"LIBRARY_OVERRIDABLE"}
@@ -114,7 +123,37 @@ _PROBE_LIT = {
         override=_OVERRIDABLE,
     ),
 }
+_SHOWN = {"options": set(), "override": _OVERRIDABLE}
+_RELIEF = {
+    "relief_source": _choice("Source", "What MI traces for this material", RELIEF_SOURCES),
+    "relief_image": PointerProperty(
+        type=bpy.types.Image, name="Image", description="What MI traces", **_SHOWN
+    ),
+    "relief_mesh": PointerProperty(
+        type=bpy.types.Object, name="Mesh", description="One tile, with its relief along its Z axis", **_SHOWN
+    ),
+    "relief_depth": FloatProperty(
+        name="Depth",
+        description="From black to white, in widths of the image",
+        default=0.05,
+        min=0,
+        max=DEEPEST,
+        soft_max=0.25,
+        step=0.1,
+        precision=3,
+        **_SHOWN,
+    ),
+    "relief_size": IntProperty(
+        name="Size",
+        description="Pixels along the longer side",
+        default=1024,
+        min=16,
+        max=LARGEST_SIDE,
+        **_SHOWN,
+    ),
+}
 _GROUPS = (
+    _group("Material", **_RELIEF),
     _group("Scene", **{declared.name: _setting_property(declared) for declared in _IN_SCENE}),
     _group(
         "Object",

@@ -10,13 +10,29 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ..core.relief import Source, Triangles
+from ..core.errors import PrelightError
+from ..core.relief import Recipe, Source, Triangles
 from ..core.snapshot import Floats, digest
 from ..core.terrain import BadRelief, check_size
 from .images import as_floats, linear_from_srgb
 from .meshes import column
 from .nodes import ALPHA, image_path
 from .pixels import Pixels, decode_file, decoder, from_memory, is_in_a_file, open_image_io
+
+ReliefSource = str | os.PathLike[str] | bpy.types.Image | bpy.types.Object | bpy.types.Scene
+
+
+def find_source(given: ReliefSource, recipe: Recipe, folder: Path) -> Source:
+    if recipe.kind != "mesh" and isinstance(given, Path):
+        return file_source(given)
+    if recipe.kind != "mesh" and isinstance(given, bpy.types.Image):
+        return image_source(given, None, True, folder)
+    if recipe.kind == "mesh" and isinstance(given, bpy.types.Object):
+        return mesh_source(given.name_full, [given], given)
+    if recipe.kind == "mesh" and isinstance(given, bpy.types.Scene):
+        return mesh_source(given.name_full, [each for each in given.objects if not each.hide_render])
+    wanted = "an object or the open scene" if recipe.kind == "mesh" else "a path or an image"
+    raise PrelightError(f"The kind {recipe.kind} takes {wanted}, not {given!r}.")
 
 
 def file_source(path: Path) -> Source:
@@ -57,12 +73,16 @@ def _in_memory(image: bpy.types.Image) -> Pixels:
 
 def _file_digest(name: str, path: Path) -> str:
     if not path.is_file():
-        raise BadRelief(name, f"The image is missing: there is no file {path}.", "Restore it, or choose another.")
+        raise BadRelief(
+            name, f"The image is missing: there is no file {path}.", "Restore it, or choose another."
+        )
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha1").hexdigest()
     except OSError as error:
-        raise BadRelief(name, f"The image cannot be read: {error.strerror}.", "Check its permissions.") from error
+        raise BadRelief(
+            name, f"The image cannot be read: {error.strerror}.", "Check its permissions."
+        ) from error
 
 
 def _values(name: str, load: Callable[[], Pixels | None], channel: int | None, is_srgb: bool) -> Floats:
@@ -97,5 +117,7 @@ def mesh_source(name: str, objects: Iterable[bpy.types.Object], frame: bpy.types
             instance.object.to_mesh_clear()
     joined = Triangles(np.concatenate(positions), np.concatenate(triangles))
     if not len(joined.vertices):
-        raise BadRelief(name, "It shows no faces in this scene.", "Choose a mesh that is enabled in viewports.")
+        raise BadRelief(
+            name, "It shows no faces in this scene.", "Choose a mesh that is enabled in viewports."
+        )
     return Source(name, digest(*joined), lambda: joined)

@@ -16,7 +16,11 @@ _SETTINGS = {"height": ("relief_image", "relief_depth"), "normal": ("relief_imag
 _SETTINGS["mesh"] = ("relief_mesh", "relief_size")
 _WHICH = (
     ("ACTIVE", "Trace", "Trace the shadows and bounces within this material's relief. Esc stops it"),
-    ("ALL", "All Materials", "Trace every material of the scene that has a normal or bump input. Esc stops it"),
+    (
+        "ALL",
+        "All Materials",
+        "Trace every material of the scene that has a normal or bump input. Esc stops it",
+    ),
 )
 _MOST_PROBLEMS = 8
 
