@@ -6,10 +6,10 @@ PRELIGHT_BLENDER names the program; scripts/get-blender fetches one. The fixture
 import os
 import platform
 import re
-import runpy
 import socket
 import struct
 import subprocess
+import sys
 import textwrap
 import time
 from multiprocessing.connection import Connection, wait
@@ -34,9 +34,12 @@ def blender(home, *arguments):
 
 def pack(path):
     """The extension's zip, with the C module as it was last built in place."""
+    sys.path.append(str(ROOT / "scripts"))
+    import packing
+
     here = f"linux-{'x64' if platform.machine() == 'x86_64' else 'arm64'}"
     module = (ROOT / "addon/prelight/core/_native.abi3.so").read_bytes()
-    path.write_bytes(runpy.run_path(str(ROOT / "scripts/extension.py"))["pack"]({here: module}))
+    path.write_bytes(packing.pack({here: module}))
     return path
 
 

@@ -4,6 +4,7 @@ The C module of each platform travels as a wheel. Blender unpacks the one that f
 folder, and puts off deleting it while Windows has it locked.
 """
 
+import argparse
 import base64
 import hashlib
 import io
@@ -13,17 +14,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+from cross import PLATFORMS, compile_module, module_name
+
 ROOT = Path(__file__).resolve().parents[1]
 VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
-# Blender's name for each platform, and the wheel's tag. The systems are the oldest that Blender 4.5 runs on.
-TAGS = {
-    "linux-x64": "manylinux_2_28_x86_64",
-    "linux-arm64": "manylinux_2_28_aarch64",
-    "windows-x64": "win_amd64",
-    "windows-arm64": "win_arm64",
-    "macos-x64": "macosx_11_0_x86_64",
-    "macos-arm64": "macosx_11_0_arm64",
-}
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
@@ -38,10 +32,10 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
 
 
 def wheel(package: str, platform: str, module: bytes) -> tuple[str, bytes]:
-    tag, about = f"cp311-abi3-{TAGS[platform]}", f"{package}-{VERSION}.dist-info"
+    tag, about = f"cp311-abi3-{PLATFORMS[platform].wheel_tag}", f"{package}-{VERSION}.dist-info"
     files = {
         f"{package}/__init__.py": b"",
-        f"{package}/_native{'.pyd' if platform.startswith('windows') else '.abi3.so'}": module,
+        f"{package}/{module_name(platform)}": module,
         f"{about}/METADATA": f"Metadata-Version: 2.1\nName: {package}\nVersion: {VERSION}\n".encode(),
         f"{about}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n".encode(),
     }
@@ -74,3 +68,38 @@ def pack(modules: Mapping[str, bytes]) -> bytes:
     manifest += (ROOT / "addon/blender_manifest.toml").read_text()
     made = {"blender_manifest.toml": manifest, "core/_native.py": f"from {package}._native import *\n"}
     return zipped(sources() | wheels | {name: text.encode() for name, text in made.items()})
+
+
+def read_wheel(path: Path) -> tuple[str, bytes]:
+    """The platform and the C module of a wheel that setup.py built."""
+    for name, platform in PLATFORMS.items():
+        if path.name.startswith(f"prelight-{VERSION}-") and platform.wheel_tag in path.name:
+            with ZipFile(path) as archive:
+                return name, archive.read(f"prelight/core/{module_name(name)}")
+    tags = ", ".join(platform.wheel_tag for platform in PLATFORMS.values())
+    raise argparse.ArgumentTypeError(f"{path} is not a wheel of Prelight {VERSION} for one of {tags}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/extension", description=__doc__.splitlines()[0])
+    parser.add_argument(
+        "wheels",
+        nargs="*",
+        type=lambda path: read_wheel(Path(path)),
+        metavar="WHEEL",
+        help="take a platform's C module from this wheel, instead of compiling it here",
+    )
+    parser.add_argument("--only", nargs="+", choices=PLATFORMS, default=PLATFORMS, help="these platforms")
+    parser.add_argument("--out", type=Path, default=ROOT / f"dist/prelight-{VERSION}.zip", metavar="ZIP")
+    arguments = parser.parse_args()
+    given, modules = dict(arguments.wheels), {}
+    for name in arguments.only:
+        print(f"{name}: {'from its wheel' if name in given else 'compiling'}", flush=True)
+        modules[name] = given.get(name) or compile_module(name)
+    arguments.out.parent.mkdir(parents=True, exist_ok=True)
+    arguments.out.write_bytes(pack(modules))
+    print(f"Wrote {arguments.out}")
+
+
+if __name__ == "__main__":
+    main()
