@@ -38,7 +38,7 @@ def paint(name, colour, glow=0.0, translucency=0.0):
 
 
 def plaster(colour):
-    return np.multiply(colour, 1 + 0.045 * _noise(1.1, seed=1))
+    return np.multiply(colour, 1 + 0.045 * noise(1.1, seed=1))
 
 
 def masonry(colours, columns, rows, joint):
@@ -46,7 +46,7 @@ def masonry(colours, columns, rows, joint):
     row = (V * rows).astype(int)
     across = (U * columns + row / 2) % columns
     blend = np.random.default_rng(2).random((rows, columns, 1))[row, across.astype(int)]
-    blocks = (blend * colours[0] + (1 - blend) * colours[1]) * (1 + 0.05 * _noise(0.8, seed=3))
+    blocks = (blend * colours[0] + (1 - blend) * colours[1]) * (1 + 0.05 * noise(0.8, seed=3))
     is_joint = (across % 1 < 1.5 * columns / SIZE) | (V * rows % 1 < 1.5 * rows / SIZE)
     return np.where(is_joint[..., None], joint, blocks)
 
@@ -60,10 +60,10 @@ def diamonds(first, second, third, count):
     return np.select([distance < 0.22, distance < 0.5], [third, first], second)
 
 
-def _noise(roughness, seed):
+def noise(roughness, seed, size=SIZE):
     """Of unit deviation. Made in the frequency domain, it tiles."""
-    frequency = np.hypot(*np.meshgrid(*[np.fft.fftfreq(SIZE, 1 / SIZE)] * 2))
-    spectrum = np.fft.fft2(np.random.default_rng(seed).normal(size=(SIZE, SIZE)))
+    frequency = np.hypot(*np.meshgrid(*[np.fft.fftfreq(size, 1 / size)] * 2))
+    spectrum = np.fft.fft2(np.random.default_rng(seed).normal(size=(size, size)))
     values = np.fft.ifft2(spectrum * (frequency > 1) / np.maximum(frequency, 3) ** roughness).real
     return (values / values.std())[..., None]
 
