@@ -9,7 +9,7 @@ from ..core.layout import Layout
 from ..core.results import Light
 from ..core.snapshot import Snapshot
 from .light_files import EncodedPage, decode_light
-from .record import read_files, read_record
+from .record import Record, read_files, read_record
 from .restore import Restored, restore_layout
 
 
@@ -30,11 +30,14 @@ class Baked:
         return self.restored.complete("The bake is outdated", "Bake again.")
 
 
-def read_bake(scene: bpy.types.Scene, purpose: sync.Purpose) -> Baked:
+def read_bake(scene: bpy.types.Scene, purpose: sync.Purpose, *, follow_moves: bool = False) -> Baked:
     record = read_record(scene)
+    return restore_bake(record, sync.read_scene(scene, sync.read_settings(scene), purpose), follow_moves)
+
+
+def restore_bake(record: Record, snapshot: Snapshot, follow_moves: bool = False) -> Baked:
     files = read_files(record)
-    snapshot = sync.read_scene(scene, sync.read_settings(scene), purpose)
-    restored, light = restore_layout(record, snapshot), decode_light(files)
+    restored, light = restore_layout(record, snapshot, follow_moves), decode_light(files)
     if light.vertices:
         renumbered = light.vertices.renumbered(snapshot, restored.baked_copies, restored.baked_meshes)
         light = replace(light, vertices=renumbered)

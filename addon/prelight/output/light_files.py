@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import PrelightError
+from ..core.lazy import Lazy
 from ..core.progress import Progress
 from ..core.results import Light
 from ..core.snapshot import Floats
@@ -24,23 +25,12 @@ class LightFiles:
     arrays: bytes | None  # that the description mentions
 
 
-class StoredPage(Mapping[str, Floats]):
+class StoredPage(Lazy[Floats]):
     """Decodes a map at each look-up, so that a large bake never lies in memory whole."""
 
     def __init__(self, encoded: EncodedPage) -> None:
+        super().__init__(encoded, lambda name: decode_map(encoded[name]))
         self.encoded = encoded
-
-    def __getitem__(self, name: str) -> Floats:
-        return decode_map(self.encoded[name])
-
-    def __contains__(self, name: object) -> bool:
-        return name in self.encoded
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.encoded)
-
-    def __len__(self) -> int:
-        return len(self.encoded)
 
 
 def encode_maps(library: Any, page: Mapping[str, Floats], progress: Progress) -> EncodedPage:

@@ -105,16 +105,24 @@ def new_page_image(name: str, source: bytes | Path) -> bpy.types.Image:
     return image
 
 
-def read_page_file(image: bpy.types.Image | None) -> bytes:
+def page_source(image: bpy.types.Image | None) -> bytes | Path:
+    """The packed file, or the path of one that can be read. Either outlasts the image."""
     if image is None:
         raise PrelightError("A lightmap image of the bake has been deleted. Bake again.")
     if image.packed_file:
         return bytes(image.packed_file.data)
-    path = image_path(image)
+    read_source(image_path(image), 1)
+    return image_path(image)
+
+
+def read_source(source: bytes | Path, length: int = -1) -> bytes:
+    if isinstance(source, bytes):
+        return source
     try:
-        return path.read_bytes()
+        with source.open("rb") as file:
+            return file.read(length)
     except OSError as error:
-        raise PrelightError(f"Cannot read {path}: {error.strerror}. Restore it, or bake again.") from error
+        raise PrelightError(f"Cannot read {source}: {error.strerror}. Restore it, or bake again.") from error
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from ..core.errors import PrelightError
 from ..core.layout import Placement
+from ..core.lazy import Lazy
 from ..core.snapshot import Indices
 from .light_files import LightFiles
-from .pages import read_page_file
+from .pages import page_source, read_source
 from .report import Report
 
 KEY = "prelight_bake"
@@ -55,6 +56,7 @@ class Inputs:
     groups: Mapping[str, str] = field(default_factory=dict)
     scene_settings: Mapping[str, Any] = field(default_factory=dict)  # the report has those that were used
     whole: str = ""  # in place of all these, in a bake from version 1
+    unseen: Sequence[str] = ()  # changes that only a part of the scene has been baked with
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,11 +174,14 @@ def _from_version_1(stored: Any) -> dict[str, Any]:
 
 
 def read_files(record: Record) -> LightFiles:
-    return LightFiles(
-        tuple({name: read_page_file(image) for name, image in page.items()} for page in record.pages),
-        record.light,
-        read_page_file(record.arrays[0]) if record.arrays else None,
-    )
+    """Maps that lie beside the .blend are read when they are looked up."""
+
+    def encoded(page: dict[str, bpy.types.Image | None]) -> Lazy[bytes]:
+        sources = {name: page_source(image) for name, image in page.items()}
+        return Lazy(sources, lambda name: read_source(sources[name]))
+
+    arrays = read_source(page_source(record.arrays[0])) if record.arrays else None
+    return LightFiles(tuple(map(encoded, record.pages)), record.light, arrays)
 
 
 def write_report(scene: bpy.types.Scene, report: Report) -> None:

@@ -41,14 +41,16 @@ class Restored:
         return self.layout
 
 
-def restore_layout(record: Record, snapshot: Snapshot) -> Restored:
+def restore_layout(record: Record, snapshot: Snapshot, follow_moves: bool = False) -> Restored:
+    """With `follow_moves`, a copy that has only moved keeps its receiver, and is among the changes."""
     digests = take_digests(snapshot, _recognise(record, snapshot))
     meshes: list[MeshLayout | None] = [None] * len(snapshot.meshes)
     placements: list[tuple[Placement, ...]] = [()] * len(snapshot.copies)
     baked_copies, baked_meshes = (np.full(len(items), NOT_BAKED) for items in (placements, meshes))
     chosen: dict[int, Shape] = {}
     matches = _match(record, snapshot, digests)
-    for index, number in matches.items():
+    moved = _match_moved(record, snapshot, digests, matches) if follow_moves else {}
+    for index, number in (matches | moved).items():
         mesh, receiver = snapshot.copies[index].mesh, record.receivers[number]
         if receiver.shape != NO_SHAPE:
             shape = record.shapes[receiver.shape]
@@ -96,7 +98,7 @@ def _changes(
     regrouped = {name for name, _ in digests.groups.items() ^ inputs.groups.items()}
     if not names and record.report.settings.get("light_groups"):
         names = [f"Light group {name}" for name in sorted(regrouped)]
-    return tuple(dict.fromkeys(names))
+    return tuple(dict.fromkeys([*names, *inputs.unseen]))
 
 
 def _recognise(record: Record, snapshot: Snapshot) -> list[str]:
@@ -158,6 +160,18 @@ def _match_nearly(record: Record, numbers: list[int], copies: dict[int, Copy]) -
             matches[indices[k]] = numbers[near[0]]
             stored[near[0]] = np.inf
     return matches
+
+
+def _match_moved(record: Record, snapshot: Snapshot, digests: Digests, matches: dict[int, int]) -> dict[int, int]:
+    """Among equal shapes: by name, and then in order."""
+    found = set(matches.values())
+    spare: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    for number, receiver in enumerate(record.receivers):
+        if number not in found:
+            spare[record.geometry[receiver.mesh], receiver.role][receiver.name] = number
+    waiting = [(k, c.name, spare[digests.geometry[c.mesh], c.role]) for k, c in enumerate(snapshot.copies) if k not in matches]
+    moved = {index: its.pop(name) for index, name, its in waiting if name in its}
+    return moved | {index: its.popitem()[1] for index, _, its in waiting if its and index not in moved}
 
 
 def _mesh_layout(mesh: Mesh, shape: Shape) -> MeshLayout | None:

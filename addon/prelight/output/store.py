@@ -1,5 +1,6 @@
 """Puts a bake into the scene, all or nothing, and takes it out again."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -28,8 +29,12 @@ def store(
     report: Report,
     *,
     pack: bool = False,
+    unseen: Sequence[str] = (),
 ) -> Report:
-    """Replaces the scene's bake. If that fails, the last one stands. Returns the report as it is stored."""
+    """Replaces the scene's bake. If that fails, the last one stands. Returns the report as it is stored.
+
+    `unseen` names the changes that a rebake of only some receivers leaves the others outdated by.
+    """
     previous = read_record(scene) if has_bake(scene) else None
     places, problems = _place(files, Path(bpy.data.filepath) if bpy.data.filepath and not pack else None)
     with ExitStack() as undo:
@@ -42,7 +47,7 @@ def store(
 
         companion = Companion(previous, created)
         shapes = _store_shapes(scene, snapshot, layout, digests, companion, undo)
-        inputs = _inputs(scene, snapshot, digests)
+        inputs = replace(_inputs(scene, snapshot, digests), unseen=unseen)
         record = Record(
             geometry=tuple(digests.geometry),
             shapes=tuple(shapes.values()),
