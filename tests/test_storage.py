@@ -297,7 +297,7 @@ def test_the_last_bits_of_generated_geometry_do_not_matter(level, tmp_path):
 
 
 def test_a_large_bake_lies_beside_the_file_and_moves_with_it(level, tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "MAX_PACKED_BYTES", 0)
+    monkeypatch.setattr("prelight.output.pages.MAX_PACKED_BYTES", 0)
     (tmp_path / "here").mkdir()
     reopen(tmp_path / "here/level.blend")
     beside = tmp_path / "here/level_prelight"
@@ -321,7 +321,7 @@ def test_a_large_bake_lies_beside_the_file_and_moves_with_it(level, tmp_path, mo
 
 @pytest.mark.parametrize("options", [{}, {"copy": True}, {"relative_remap": False}])
 def test_a_file_saved_under_another_name_needs_no_other_files_pages(level, tmp_path, monkeypatch, options):
-    monkeypatch.setattr(store, "MAX_PACKED_BYTES", 0)
+    monkeypatch.setattr("prelight.output.pages.MAX_PACKED_BYTES", 0)
     (tmp_path / "old").mkdir()
     reopen(tmp_path / "old/level.blend")
     bake()
@@ -332,7 +332,7 @@ def test_a_file_saved_under_another_name_needs_no_other_files_pages(level, tmp_p
 
 
 def test_a_save_while_a_large_bake_ends_does_not_cost_its_pages(level, tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "MAX_PACKED_BYTES", 0)
+    monkeypatch.setattr("prelight.output.pages.MAX_PACKED_BYTES", 0)
     reopen(tmp_path / "level.blend")
     baking = api.Baking(bpy.context.scene, Settings(texel_size=0.1, bounces=0, quality="draft"))
     baking.wait()
@@ -342,7 +342,7 @@ def test_a_save_while_a_large_bake_ends_does_not_cost_its_pages(level, tmp_path,
 
 
 def test_a_large_bake_is_packed_if_its_folder_cannot_be_made(level, tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "MAX_PACKED_BYTES", 0)
+    monkeypatch.setattr("prelight.output.pages.MAX_PACKED_BYTES", 0)
     reopen(tmp_path / "level.blend")
     (tmp_path / "level_prelight").write_text("in the way")
     assert "packed" in bake().problems[-1].cause
@@ -376,7 +376,7 @@ def test_a_bake_of_a_newer_format_is_left_alone(level, tmp_path):
 
 
 def test_an_undo_past_a_save_brings_a_large_bake_back_whole(level, tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "MAX_PACKED_BYTES", 0)
+    monkeypatch.setattr("prelight.output.pages.MAX_PACKED_BYTES", 0)
     reopen(tmp_path / "level.blend")
     bake()
     first = pages(tmp_path / "out")

@@ -11,6 +11,7 @@ import bpy
 from . import sync
 from .core import stages
 from .core.errors import PrelightError
+from .core.group_passes import light_in_groups
 from .core.layout import Layout
 from .core.progress import Progress
 from .core.settings import Settings
@@ -58,7 +59,7 @@ class Baking:
         snapshot, progress = self._snapshot, self.progress
         solver = Solver(snapshot, settings, progress)
         places = stages.place(solver, stages.lay(solver, locked))
-        light = stages.light(solver, places)
+        light = light_in_groups(solver, places, lambda _: stages.light(solver, places))
         layout, effort = places.layout, solver.effort
         with progress.stage("Encoding", 0.99):
             files = encode_light(images, light, progress)

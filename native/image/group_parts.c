@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/simd.h"
+#include "scene/scene.h"
 
 #include <string.h>
 
@@ -232,7 +233,8 @@ static void pool_blocks(void *context, uint32_t begin, uint32_t end, uint32_t wo
     for (uint32_t b = begin; b < end; b++) {
         size_t room = (size_t)b * self->def->part_count;
         work.layers = self->def->layers + room;
-        self->parts->starts[b + 1] = pool_block(&work, self->parts->shares + room, self->parts->layers + room);
+        self->parts->starts[b + 1] =
+            pool_block(&work, self->parts->shares + room, self->parts->layers + room);
     }
 }
 

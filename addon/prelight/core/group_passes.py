@@ -13,6 +13,7 @@ from .results import Light
 from .settings import Settings
 from .snapshot import BLACK, Channel, Snapshot
 from .solver import Solver
+from .stages import Places
 
 MOST_GROUPS = parts.MOST_PARTS - 1
 # A picture of one group is taken to show this share of the level as white, or brighter.
@@ -46,19 +47,21 @@ def lit_by_group(snapshot: Snapshot, name: str) -> Snapshot:
     )
 
 
-def light_in_groups(solver: Solver, shine: Callable[[str], Light]) -> Light:
+def light_in_groups(solver: Solver, places: Places, shine: Callable[[str], Light]) -> Light:
     """`shine(group)` reads the solver as it is lit. Leaves the solver lit with all lamps."""
     snapshot, settings, progress = solver.snapshot, solver.settings, solver.progress
     names = group_names(snapshot, settings)
     if not names:
         return shine(BASE)
     sun_group = BASE if snapshot.sun is None else snapshot.lamps[snapshot.sun].group
+    places.lightmaps.keep_texels()
     total = _Sum(solver)
     try:
-        for name in (BASE, *names):
+        for done, name in enumerate((BASE, *names), 1):
             solver.settings = settings if name == BASE else replace(settings, minimum_ambient=0)
-            solver.relight(lit_by_group(snapshot, name))
-            total.add(shine(name), has_sun=name == sun_group)
+            with progress.part(0.97 * done / (len(names) + 1)):
+                solver.relight(lit_by_group(snapshot, name))
+                total.add(shine(name), has_sun=name == sun_group)
     finally:
         solver.settings = settings
     solver.relight(snapshot)

@@ -79,7 +79,7 @@ class Mixer:
         A group without a gain has 1, and a gain without a group does nothing.
         """
         if self._groups is None:
-            return self._light, ()
+            return self._light, []
         numbers = {name: number for number, name in enumerate((BASE, *self._groups.names))}
         table = np.ones_like(self._gains)
         for name, gain in dict(gains).items():

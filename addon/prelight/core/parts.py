@@ -85,7 +85,9 @@ def pool(parts: Sequence[Part], whites: Sequence[float], progress: Progress, thr
     return Pooled(np.concatenate(starts), all_shares, np.concatenate(layers), reached_by)
 
 
-def remix(pooled: Pooled, gains: Floats, is_changed: NDArray[np.bool_], colours: Floats, threads: int) -> None:
+def remix(
+    pooled: Pooled, gains: Floats, is_changed: NDArray[np.bool_], colours: Floats, threads: int
+) -> None:
     """Rewrites `colours` wherever a changed part reaches. `gains` is (MOST_PARTS, 3)."""
     arrays = {"starts": pooled.starts, "shares": pooled.shares, "layers": pooled.layers, "colours": colours}
     arrays |= {"gains": gains, "is_changed": is_changed.view(np.uint8)}

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from .groups import Gains, LightGroups, Mixer
 from .hemispheres import Hemispheres
 from .light_field import LightField
 from .reflections import Reflections
@@ -49,6 +50,16 @@ class Light:
     probes: LightField | None = None
     hemispheres: Hemispheres | None = None  # as the scene has them now: no bake makes them
     reflections: Reflections | None = None
+    groups: LightGroups | None = None  # the fields above hold their sum
+
+    def mixed(self, gains: Gains) -> "Light":
+        """Without groups: each times its gain, by default 1. A map is mixed at each look-up."""
+        return Mixer(self, keeps_maps=False).mix(gains)[0]
+
+    def alone(self, group: str) -> "Light":
+        """One group's light; for "", that of all else."""
+        names = ("", *(self.groups.names if self.groups else ()))
+        return self.mixed({name: float(name == group) for name in names})
 
 
 @dataclass(frozen=True)

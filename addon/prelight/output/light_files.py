@@ -1,7 +1,7 @@
 """A Light as the files that keep it: an EXR for each map of each page, and one for all other arrays."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 

@@ -3,6 +3,7 @@
 import atexit
 import hashlib
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import bpy
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import PrelightError
+from ..core.errors import PrelightError, Problem
 from ..core.progress import Progress
 from ..core.snapshot import Floats
 from ..sync.nodes import image_path
@@ -92,6 +93,18 @@ def write_beside(blend: Path, encoded: bytes) -> Path:
     with replacing_file(path) as partial:
         partial.write_bytes(encoded)
     return path
+
+
+def place_files(encoded: Sequence[bytes]) -> tuple[dict[bytes, Path], list[Problem]]:
+    """Writes large files beside the open .blend. One that gets no path is to be packed."""
+    blend = Path(bpy.data.filepath)
+    if not bpy.data.filepath or sum(map(len, encoded)) <= MAX_PACKED_BYTES:
+        return {}, []
+    try:
+        return {one: write_beside(blend, one) for one in encoded}, []
+    except OSError as error:
+        cause = f"The lightmaps cannot be written there ({error.strerror}), so they are packed."
+        return {}, [Problem(str(page_folder(blend)), cause, "Make it writable for a smaller .blend.")]
 
 
 def new_page_image(name: str, source: bytes | Path) -> bpy.types.Image:

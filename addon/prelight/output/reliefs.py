@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -13,7 +12,7 @@ from ..core.snapshot import Snapshot
 from ..sync.details import read_normal_maps, worn_materials
 from ..sync.nodes import is_missing
 from ..sync.relief_orders import Choice, choose
-from .pages import MAX_PACKED_BYTES, new_page_image, write_beside
+from .pages import new_page_image, place_files
 
 KEY = "prelight_relief"
 VERSION = 1
@@ -74,11 +73,7 @@ def store(
     """`wanted` holds each material's key and stamp, and `files` the EXR files of each key that is new."""
     entries = read_entries(scene)
     images = {entry.key: (entry.weights, entry.normals) for entry in entries.values()}
-    blend = Path(bpy.data.filepath) if bpy.data.filepath else None
-    every = [one for pair in files.values() for one in pair]
-    paths, problems = {}, []
-    if blend and sum(map(len, every)) > MAX_PACKED_BYTES:
-        paths = {one: write_beside(blend, one) for one in every}
+    paths, problems = place_files([one for pair in files.values() for one in pair])
     for material, (key, stamp) in wanted.items():
         if key in files and key not in images:
             weights, normals = (

@@ -162,14 +162,20 @@ def _match_nearly(record: Record, numbers: list[int], copies: dict[int, Copy]) -
     return matches
 
 
-def _match_moved(record: Record, snapshot: Snapshot, digests: Digests, matches: dict[int, int]) -> dict[int, int]:
+def _match_moved(
+    record: Record, snapshot: Snapshot, digests: Digests, matches: dict[int, int]
+) -> dict[int, int]:
     """Among equal shapes: by name, and then in order."""
     found = set(matches.values())
     spare: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     for number, receiver in enumerate(record.receivers):
         if number not in found:
             spare[record.geometry[receiver.mesh], receiver.role][receiver.name] = number
-    waiting = [(k, c.name, spare[digests.geometry[c.mesh], c.role]) for k, c in enumerate(snapshot.copies) if k not in matches]
+    waiting = [
+        (k, c.name, spare[digests.geometry[c.mesh], c.role])
+        for k, c in enumerate(snapshot.copies)
+        if k not in matches
+    ]
     moved = {index: its.pop(name) for index, name, its in waiting if name in its}
     return moved | {index: its.popitem()[1] for index, _, its in waiting if its and index not in moved}
 

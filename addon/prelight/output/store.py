@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, replace
-from pathlib import Path
 
 import bpy
 
-from ..core.errors import PrelightError, Problem
+from ..core.errors import PrelightError
 from ..core.layout import Layout
 from ..core.snapshot import OWN_UVS_KEY, Snapshot, digest
 from ..sync.properties import read_settings
 from .companion import Companion, holders
 from .digests import Digests
 from .light_files import LightFiles
-from .pages import MAX_PACKED_BYTES, new_page_image, page_folder, write_beside
+from .pages import new_page_image, place_files
 from .record import KEY, NO_SHAPE, Inputs, Receiver, Record, Shape, has_bake, read_record, write_record
 from .report import Report
 from .uv_layers import by_corner, remove_own_layer, write_own_layer
@@ -36,7 +35,8 @@ def store(
     `unseen` names the changes that a rebake of only some receivers leaves the others outdated by.
     """
     previous = read_record(scene) if has_bake(scene) else None
-    places, problems = _place(files, Path(bpy.data.filepath) if bpy.data.filepath and not pack else None)
+    encoded = [*(one for page in files.pages for one in page.values()), *filter(None, [files.arrays])]
+    places, problems = ({}, []) if pack else place_files(encoded)
     with ExitStack() as undo:
         created: list[bpy.types.ID] = []
         undo.callback(bpy.data.batch_remove, created)
@@ -67,18 +67,6 @@ def store(
     # Only now are the names of the bake before free again.
     _name_datablocks(record, scene.name)
     return record.report
-
-
-def _place(files: LightFiles, blend: Path | None) -> tuple[dict[bytes, Path], list[Problem]]:
-    """Writes a large bake beside `blend`. A file that gets no path is to be packed."""
-    encoded = [*(one for page in files.pages for one in page.values()), *filter(None, [files.arrays])]
-    if blend is None or sum(map(len, encoded)) <= MAX_PACKED_BYTES:
-        return {}, []
-    try:
-        return {one: write_beside(blend, one) for one in encoded}, []
-    except OSError as error:
-        cause = f"The lightmaps cannot be written there ({error.strerror}), so they are packed."
-        return {}, [Problem(str(page_folder(blend)), cause, "Make it writable for a smaller .blend.")]
 
 
 def _inputs(scene: bpy.types.Scene, snapshot: Snapshot, digests: Digests) -> Inputs:

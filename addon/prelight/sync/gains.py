@@ -14,14 +14,9 @@ STRONGEST = 1e4
 WHITE: Rgb = (1.0, 1.0, 1.0)
 
 
-def _tag(control: Any, context: bpy.types.Context) -> None:
-    """Blender tells nobody of a change to an add-on's property."""
-    control.id_data.update_tag()
-
-
 class PrelightGroup(bpy.types.PropertyGroup):  # type: ignore[misc]
     __annotations__ = {
-        "is_on": BoolProperty(name="On", description="Switch the group's light", default=True, update=_tag),
+        "is_on": BoolProperty(name="On", description="Switch the group's light", default=True),
         "strength": FloatProperty(
             name="Strength",
             description="Multiplies the group's light; 1 is as it was baked",
@@ -29,7 +24,6 @@ class PrelightGroup(bpy.types.PropertyGroup):  # type: ignore[misc]
             min=0,
             max=STRONGEST,
             soft_max=2,
-            update=_tag,
         ),
         "tint": FloatVectorProperty(
             name="Tint",
@@ -39,7 +33,6 @@ class PrelightGroup(bpy.types.PropertyGroup):  # type: ignore[misc]
             min=0,
             max=STRONGEST,
             soft_max=1,
-            update=_tag,
         ),
     }
 
