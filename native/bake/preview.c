@@ -2,7 +2,11 @@
 
 #include "base/parallel.h"
 
-enum { BLUR_PASSES = 6, SAMPLED_TEXELS = 32, TILES_AT_ONCE = 8 };
+enum { SAMPLED_TEXELS = 16, TILES_AT_ONCE = 8, FEW_LAMPS = 4 };
+/* Over PL_TILE_SIZE, so that it visits every texel of any tile. */
+enum { PRIME_STRIDE = 613 };
+/* In rounds of `blur`. */
+enum { GATHERED_BLUR = 5, MANY_LAMPS_BLUR = 6 };
 
 /* In texel widths. */
 #define SIGHT_LIFT 0.3f
@@ -48,19 +52,67 @@ static const pl_texel *texel_of(const previewing *self, uint32_t tile, uint32_t 
     return &texels->texels[texels->order[run.first + (2 * index + 1) * run.count / (2 * count)].item];
 }
 
-static void sketch_texels(const previewing *self, uint32_t tile, uint32_t most, pl_sketching *workspace)
+/* For each of a tile's texels and each way, the one beside it on the page; itself where there is none. A tile
+ * is compact in the world, so these are near each other there too. */
+static void find_neighbours(const uint32_t *pixels, uint32_t count, uint32_t width, uint8_t neighbours[][4])
 {
-    workspace->count = pl_min_u32(self->page->texels.tiles.runs[tile].count, most);
-    for (uint32_t i = 0; i < workspace->count; i++)
-        workspace->places[i] = texel_of(self, tile, i, workspace->count)->place;
-    pl_sketch_places(self->page->light.solver, self->sketch, self->wish, workspace);
+    enum { SLOTS = 4 * PL_TILE_SIZE };
+    uint16_t slots[SLOTS] = {0}; /* a hash table of texels, counted from 1 */
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t at = pl_hash(pixels[i]) % SLOTS;
+        while (slots[at])
+            at = (at + 1) % SLOTS;
+        slots[at] = (uint16_t)(i + 1);
+    }
+    const uint32_t steps[4] = {1, UINT32_MAX, width, 0 - width};
+    for (uint32_t i = 0; i < count; i++)
+        for (uint32_t way = 0; way < 4; way++) {
+            uint32_t beside = pixels[i] + steps[way];
+            uint32_t at = pl_hash(beside) % SLOTS;
+            while (slots[at] && pixels[slots[at] - 1] != beside)
+                at = (at + 1) % SLOTS;
+            neighbours[i][way] = (uint8_t)(slots[at] ? slots[at] - 1u : i);
+        }
 }
 
+static void blur(const uint32_t *pixels, uint32_t count, uint32_t width, uint32_t rounds, rgba *light)
+{
+    if (!rounds)
+        return;
+    uint8_t neighbours[PL_TILE_SIZE][4];
+    rgba between[PL_TILE_SIZE];
+    find_neighbours(pixels, count, width, neighbours);
+    for (uint32_t pass = 0; pass < 2 * rounds; pass++) {
+        const rgba *from = pass % 2 ? between : light;
+        for (uint32_t i = 0; i < count; i++) {
+            rgba sum = from[i];
+            for (uint32_t way = 0; way < 4; way++)
+                sum = rgba_add(sum, from[neighbours[i][way]]);
+            (pass % 2 ? light : between)[i] = rgba_scale(sum, 0.2f);
+        }
+    }
+}
+
+/* Among many lamps, places that follow each other share their luck. So they are then taken in scattered
+ * order, which leaves a fine grain that a blur removes. */
 static void sketch_tile(const previewing *self, uint32_t tile, pl_sketching *workspace)
 {
-    sketch_texels(self, tile, PL_TILE_SIZE, workspace);
-    for (uint32_t i = 0; i < workspace->count; i++)
-        self->picture[texel_of(self, tile, i, workspace->count)->pixel] = workspace->light[i];
+    const pl_solver *solver = self->page->light.solver;
+    const pl_lamp_tree *lamps = &solver->sources.baked;
+    uint32_t count = workspace->count = self->page->texels.tiles.runs[tile].count;
+    uint32_t stride = lamps->lamp_count <= FEW_LAMPS ? 1 : PRIME_STRIDE;
+    uint32_t pixels[PL_TILE_SIZE];
+    for (uint32_t i = 0; i < count; i++) {
+        const pl_texel *texel = texel_of(self, tile, i * stride % count, count);
+        workspace->places[i] = texel->place;
+        pixels[i] = texel->pixel;
+    }
+    pl_sketch_places(solver, self->sketch, self->wish, workspace);
+    bool has_near_lamps = lamps->lamp_count && lamps->nodes->near_intensity > 0;
+    blur(pixels, count, self->page->texels.width, stride > 1 ? MANY_LAMPS_BLUR : has_near_lamps,
+         workspace->light);
+    for (uint32_t i = 0; i < count; i++)
+        self->picture[pixels[i]] = workspace->light[i];
 }
 
 bool pl_preview_sketch(pl_job *job, const pl_lightmap *page, const pl_sketch *sketch, const pl_wish *wish,
@@ -73,7 +125,10 @@ bool pl_preview_sketch(pl_job *job, const pl_lightmap *page, const pl_sketch *sk
 
 static void measure_tile(const previewing *self, uint32_t tile, pl_sketching *workspace)
 {
-    sketch_texels(self, tile, SAMPLED_TEXELS, workspace);
+    workspace->count = pl_min_u32(self->page->texels.tiles.runs[tile].count, SAMPLED_TEXELS);
+    for (uint32_t i = 0; i < workspace->count; i++)
+        workspace->places[i] = texel_of(self, tile, i, workspace->count)->place;
+    pl_sketch_places(self->page->light.solver, self->sketch, self->wish, workspace);
     pl_tile_brightness mean = {0};
     for (uint32_t i = 0; i < workspace->count; i++) {
         rgba shown = self->shown[texel_of(self, tile, i, workspace->count)->pixel];
@@ -91,28 +146,6 @@ bool pl_preview_brightness(pl_job *job, const pl_lightmap *page, const pl_sketch
                                   .shown = picture, .brightness = brightness});
 }
 
-/* For each texel of the tile and each way, the member that it is linked to; itself where there is none. */
-static void find_neighbours(const pl_page_light *light, pl_run run, uint8_t neighbours[PL_TILE_SIZE][4])
-{
-    enum { SLOTS = 4 * PL_TILE_SIZE };
-    const pl_placed *members = light->texels->order + run.first;
-    uint16_t slots[SLOTS] = {0}; /* a hash table of members, counted from 1 */
-    for (uint32_t r = 0; r < run.count; r++) {
-        uint32_t at = pl_hash(members[r].item) % SLOTS;
-        while (slots[at])
-            at = (at + 1) % SLOTS;
-        slots[at] = (uint16_t)(r + 1);
-    }
-    for (uint32_t r = 0; r < run.count; r++)
-        for (uint32_t way = 0; way < 4; way++) {
-            uint32_t linked = light->links[members[r].item].ways[way] / 4;
-            uint32_t at = pl_hash(linked) % SLOTS;
-            while (slots[at] && members[slots[at] - 1].item != linked)
-                at = (at + 1) % SLOTS;
-            neighbours[r][way] = (uint8_t)(slots[at] ? slots[at] - 1u : r);
-        }
-}
-
 static vec3 sun_colour(const pl_solver *solver)
 {
     const pl_lamp_tree *sun = &solver->sources.sun;
@@ -122,22 +155,16 @@ static vec3 sun_colour(const pl_solver *solver)
 
 static void show_tile(const previewing *self, uint32_t tile, pl_sketching *workspace)
 {
-    (void)workspace;
     const pl_page_light *light = &self->page->light;
     pl_run run = light->texels->tiles.runs[tile];
     const pl_placed *members = light->texels->order + run.first;
-    uint8_t neighbours[PL_TILE_SIZE][4];
-    rgba blurred[2][PL_TILE_SIZE];
-    find_neighbours(light, run, neighbours);
-    for (uint32_t r = 0; r < run.count; r++)
-        blurred[0][r] = light->gathered.flat[members[r].item];
-    for (uint32_t pass = 0; pass < BLUR_PASSES; pass++)
-        for (uint32_t r = 0; r < run.count; r++) {
-            rgba sum = blurred[pass % 2][r];
-            for (uint32_t way = 0; way < 4; way++)
-                sum = rgba_add(sum, blurred[pass % 2][neighbours[r][way]]);
-            blurred[1 - pass % 2][r] = rgba_scale(sum, 0.2f);
-        }
+    uint32_t pixels[PL_TILE_SIZE];
+    rgba *gathered = workspace->light;
+    for (uint32_t r = 0; r < run.count; r++) {
+        pixels[r] = light->texels->texels[members[r].item].pixel;
+        gathered[r] = light->gathered.flat[members[r].item];
+    }
+    blur(pixels, run.count, light->texels->width, GATHERED_BLUR, gathered);
     pl_wish flat = light->wish;
     flat.flags = 0;
     rgba sun = rgba_from(sun_colour(light->solver));
@@ -145,8 +172,8 @@ static void show_tile(const previewing *self, uint32_t tile, pl_sketching *works
         uint32_t texel = members[r].item;
         pl_shade direct = {
             .flat = rgba_step(light->direct.flat[texel], sun, light->sunlight ? light->sunlight[texel] : 0)};
-        rgba *pixel = &self->picture[light->texels->texels[texel].pixel];
-        *pixel = pl_finish_shade(&flat, &(pl_shade){.flat = blurred[BLUR_PASSES % 2][r]}, &direct,
+        rgba *pixel = &self->picture[pixels[r]];
+        *pixel = pl_finish_shade(&flat, &(pl_shade){.flat = gathered[r]}, &direct,
                                  light->openness ? light->openness[texel].r : 1)
                      .flat;
         pixel->a = 1;
@@ -181,7 +208,6 @@ static void sight_tile(const previewing *self, uint32_t tile, pl_sketching *work
         bool is_in_frame = fabsf(clip_coordinate(viewer, 0, from)) < depth &&
                            fabsf(clip_coordinate(viewer, 1, from)) < depth;
         sight.distance = v3_length(to_eye);
-        sight.is_in_frame |= is_in_frame;
         bool is_aimed = is_in_frame && sight.distance > 0 && sight.distance < PL_FARTHEST;
         pl_aim_lane(&packet, lane, from, is_aimed ? to_eye : texel->normal,
                     !is_aimed                ? -1

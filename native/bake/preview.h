@@ -15,7 +15,7 @@ typedef struct pl_viewer {
 /* What a few of a tile's texels tell. Mirrored by core/lightmaps.py. */
 typedef struct pl_tile_sight {
     float distance;
-    uint32_t is_in_frame, is_seen;
+    uint32_t is_seen;
     uint32_t texels;
 } pl_tile_sight;
 

@@ -8,9 +8,9 @@
 enum { PATCH_LINKS = 96 };
 
 static const pl_direct_effort PATCH_EFFORT = {
-    .groups = 16, .samples = 32, .most_samples = 4, .most_refined = 4, .tolerance = INFINITY};
+    .groups = 8, .samples = 8, .most_samples = 4, .most_refined = 4, .tolerance = INFINITY};
 static const pl_direct_effort PLACE_EFFORT = {
-    .groups = 12, .samples = 8, .most_samples = 1, .most_refined = 1, .tolerance = INFINITY};
+    .groups = 8, .samples = 3, .most_samples = 1, .most_refined = 1, .tolerance = INFINITY};
 
 static bool build_network(pl_job *job, const pl_solver *solver, pl_network *network)
 {

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .snapshot import BLACK, Channel, Material, Snapshot
+from .snapshot import BLACK, Channel, Lamp, Material, Snapshot
 
 _TRACED_OF_A_MESH = ("positions", "triangles", "normals", "slots", "material_uvs")
 
@@ -39,6 +39,16 @@ def _transport(snapshot: Snapshot) -> tuple[Any, ...]:
 def has_same_transport(first: Snapshot, second: Snapshot) -> bool:
     """Whether light travels alike in both: they differ at most in lamps, sky, colours and emission."""
     return is_same(_transport(first), _transport(second))
+
+
+def changed_lamps(before: Snapshot, after: Snapshot) -> tuple[Lamp, ...] | None:
+    """Those that differ, as they were and as they are. None if something changed that reaches everywhere."""
+    suns = (None if one.sun is None else one.lamps[one.sun] for one in (before, after))
+    if not (is_same(*suns) and is_same(before.sky, after.sky) and is_same(before.materials, after.materials)):
+        return None
+    old, new = ({lamp.name: lamp for lamp in one.lamps} for one in (before, after))
+    changed = {name for name in old | new if not is_same(old.get(name), new.get(name))}
+    return tuple(lamp for lamp in (*before.lamps, *after.lamps) if lamp.name in changed)
 
 
 def lit_only_by(snapshot: Snapshot, lamps: Collection[str]) -> Snapshot:

@@ -22,7 +22,7 @@ MOST_KEPT_PIXELS = 12 << 20
 TRACING_SPANS = {"draft": (0.35, 0.8), "default": (0.1, 0.95), "final": (0.015, 0.995)}
 
 VIEWER = records.struct(clip_from_world=("f4", (4, 4)), eye=("f4", 4))
-SIGHT = records.struct(distance="f4", is_in_frame="u4", is_seen="u4", texels="u4")
+SIGHT = records.struct(distance="f4", is_seen="u4", texels="u4")
 
 
 @dataclass
@@ -37,11 +37,11 @@ class Lightmaps:
         self._found: dict[int, _Texels] = {}
         self._pages = records.page_arrays(layout, ())
         self._pixel_ends = np.cumsum([0, *(width * height for width, height in layout.page_sizes)])
-        self._keeps_texels = False
+        self.keeps_texels = False
 
     def keep_texels(self) -> None:
         """For light that is baked more than once."""
-        self._keeps_texels = bool(self._pixel_ends[-1] <= MOST_KEPT_PIXELS)
+        self.keeps_texels = bool(self._pixel_ends[-1] <= MOST_KEPT_PIXELS)
 
     def _call(self, function: Callable[..., Any], page: int, **arrays: Any) -> Any:
         wish = wishes.wish_arrays(self.solver.snapshot, self.solver.settings)
@@ -53,9 +53,6 @@ class Lightmaps:
         yield
         self.solver.count(0, 0, {name: time.perf_counter() - start})
 
-    def has_texels(self, page: int) -> bool:
-        return page in self._found
-
     def find(self, page: int) -> int:
         """Returns the number of its tiles, which is the same each time."""
         if page not in self._found:
@@ -64,8 +61,7 @@ class Lightmaps:
         return self._found[page].tile_count
 
     def release(self, page: int) -> None:
-        if not self._keeps_texels:
-            del self._found[page]
+        if not self.keeps_texels and self._found.pop(page, None):
             self._call(_native.drop_texels, page)
 
     def link(self, page: int) -> None:
@@ -131,7 +127,7 @@ class Lightmaps:
                 with progress.part(end):
                     (trace or self._trace_all)(page)
                 with progress.stage(STAGE, 1):
-                    self.paint(page, maps, keeps_light=bool(trace) and self._keeps_texels)
+                    self.paint(page, maps, keeps_light=bool(trace) and self.keeps_texels)
                     self.release(page)
             pages.append({name: maps[name][first:last].reshape(height, width, 4) for name in kept})
         return Light(tuple(pages), sun_of(snapshot), wishes.is_sun_apart(snapshot, settings))

@@ -1,0 +1,175 @@
+"""The picture of a bake under way: a sketch of everything, then traced tiles, those in sight first.
+
+It knows how stale each tile is, so that after an edit only those that the edit reaches are done again. The
+order of the tiles follows the clock and the artist's view; their light does not.
+"""
+
+import time
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from .changes import changed_lamps, lit_only_by
+from .layout import Layout
+from .lightmaps import STAGE, VIEWER, Lightmaps
+from .results import Light, sun_of
+from .snapshot import Floats, Indices, Snapshot
+
+# Shares of a tile's light that edits may have changed, in all, before it is traced again; and before it is
+# sketched, which is rougher than what it shows.
+TRACED_FROM, SKETCHED_FROM = 0.02, 0.1
+REFRESH_SECONDS = 0.7
+FIRST_BATCH = 64  # tiles
+# Out of sight, runs of so many tiles are taken in scattered order, so that their pace tells the time left.
+RUN_TILES = 32
+
+
+class Picture(NamedTuple):
+    snapshot: Snapshot
+    layout: Layout
+    light: Light
+
+
+class Viewer(NamedTuple):
+    clip_from_world: NDArray[np.float64]  # (4, 4)
+    eye: NDArray[np.float64]  # (4,); with w = 0, the direction towards a parallel view
+
+
+class _Page:
+    def __init__(self, size: tuple[int, int]) -> None:
+        self.pixels = np.zeros((*size[::-1], 4), np.float32)
+        self.maps = {"light": self.pixels}
+        # For each tile, the share of its light that has changed since it was traced, and since it was drawn.
+        self.untraced = self.undrawn = np.zeros(0, np.float32)
+
+    def touch(self) -> None:
+        """A view tells by identity what it must load again."""
+        self.maps = {"light": self.pixels.view()}
+
+
+class Canvas:
+    """A worker draws on it. Any thread may read `picture` and set `viewer`."""
+
+    def __init__(self) -> None:
+        self.picture: Picture | None = None  # a new object whenever there is more to show
+        self.viewer: Viewer | None = None
+
+    def begin(self, lightmaps: Lightmaps) -> None:
+        """Sketches everything."""
+        lightmaps.keep_texels()
+        self._lightmaps, self._solver = lightmaps, lightmaps.solver
+        self._pages = [_Page(size) for size in lightmaps.layout.page_sizes]
+        self._light = Light(())
+        with self._solver.progress.stage("Sketching", 0.12):
+            self._sketch(is_all_new=True)
+
+    def follow(self, snapshot: Snapshot) -> None:
+        """Gives the solver the light of `snapshot`, and sketches what that changes."""
+        solver = self._solver
+        lamps = changed_lamps(solver.snapshot, snapshot) if self._lightmaps.keeps_texels else None
+        if lamps is not None:
+            # Their light before and after, together, is a bound on the change.
+            both = replace(snapshot, lamps=lamps, sun=None)
+            solver.take_light(lit_only_by(both, {lamp.name for lamp in lamps}))
+            self._add_reach()
+        solver.take_light(snapshot)
+        with solver.progress.stage("Sketching", 0.12):
+            self._sketch(is_all_new=lamps is None)
+
+    def _add_reach(self) -> None:
+        self._solver.call(_native.light_sketch, {}, self._solver.settings.bounces)
+        for number, page in enumerate(self._pages):
+            theirs, shown = self._lightmaps.brightness(number, page.pixels)
+            share = theirs / np.maximum(shown, 1e-6 * theirs + 1e-30)
+            # No tile is as a bake would leave it any more: every ray may have gone another way.
+            page.untraced, page.undrawn = page.untraced + share + 1e-9, page.undrawn + share
+
+    def _sketch(self, is_all_new: bool) -> None:
+        lightmaps = self._lightmaps
+        self._solver.call(_native.light_sketch, {}, self._solver.settings.bounces)
+        for number, page in enumerate(self._pages):
+            if is_all_new:
+                page.untraced, page.undrawn = np.full((2, lightmaps.find(number)), np.inf, np.float32)
+            tiles = _where(page.undrawn > SKETCHED_FROM)
+            if len(tiles):
+                lightmaps.sketch(number, tiles, page.pixels)
+                page.undrawn[tiles] = 0
+                page.touch()
+            lightmaps.release(number)
+            self._publish()
+        if not self._pages:
+            self._publish()
+
+    def _publish(self) -> None:
+        snapshot, pages = self._solver.snapshot, tuple(page.maps for page in self._pages)
+        light = replace(self._light, pages=pages, sun=sun_of(snapshot), is_sun_apart=False)
+        self.picture = Picture(snapshot, self._lightmaps.layout, light)
+
+    def show(self, **outputs: Any) -> None:
+        """Adds fields of `Light` other than its pages."""
+        self._light = replace(self._light, **outputs)
+        self._publish()
+
+    def finish(self, light: Light) -> None:
+        """Shows the finished light, which also stays wherever the next edit does not reach."""
+        self._light = replace(light, pages=())
+        if not light.is_sun_apart:
+            for page, maps in zip(self._pages, light.pages, strict=True):
+                page.pixels[...] = maps["light"]
+                page.touch()
+        self.picture = Picture(self._solver.snapshot, self._lightmaps.layout, light)
+
+    def trace_all(self, number: int) -> None:
+        """Leaves the page exactly as a bake from the start would."""
+        self._trace(number, 0)
+
+    def trace_reached(self, number: int) -> None:
+        self._trace(number, TRACED_FROM)
+
+    def _trace(self, number: int, least: float) -> None:
+        lightmaps, page, progress = self._lightmaps, self._pages[number], self._solver.progress
+        if not lightmaps.keeps_texels:
+            page.untraced[:] = np.inf
+        viewer, batch, done = self.viewer, FIRST_BATCH, 0
+        sights = self._sights(number, viewer)
+        total = sights["texels"][page.untraced > least].sum()
+        while len(waiting := _where(page.untraced > least)):
+            if viewer is not self.viewer:
+                viewer = self.viewer
+                sights = self._sights(number, viewer)
+            tiles = waiting[np.argsort(_ranks(sights)[waiting], kind="stable")[:batch]]
+            done += sights["texels"][tiles].sum()
+            start = time.perf_counter()
+            with progress.stage(STAGE, done / total):
+                lightmaps.trace(number, tiles)
+                page.untraced[tiles] = page.undrawn[tiles] = 0
+                seconds = time.perf_counter() - start
+                lightmaps.show(number, tiles, page.pixels)
+            page.touch()
+            self._publish()
+            batch = max(FIRST_BATCH, int(batch * min(REFRESH_SECONDS / (seconds + 1e-6), 8)))
+
+    def _sights(self, number: int, viewer: Viewer | None) -> NDArray[np.void]:
+        record = np.zeros(1, VIEWER)
+        if viewer:
+            world_from_solver = np.identity(4)
+            world_from_solver[:3, 3] = self._solver.snapshot.origin
+            record[0] = (
+                viewer.clip_from_world @ world_from_solver,
+                np.linalg.inv(world_from_solver) @ viewer.eye,
+            )
+        return self._lightmaps.sights(number, record)
+
+
+def _where(flags: NDArray[np.bool_]) -> Indices:
+    return np.flatnonzero(flags).astype(np.uint32)
+
+
+def _ranks(sights: NDArray[np.void]) -> Floats:
+    """Below 0 for tiles in sight, by their distance."""
+    scattered = np.arange(len(sights)) // RUN_TILES * (5**0.5 - 1) / 2 % 1
+    ranks: Floats = np.where(sights["is_seen"], -1 / (1e-30 + sights["distance"]), scattered)
+    return ranks
