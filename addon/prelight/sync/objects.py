@@ -15,10 +15,13 @@ from .colliders import Twins
 from .context import Reading
 from .linking import MAX_LINKS, Links
 from .meshes import Shape
+from .properties import is_prelight_only
 from .scratch import rendered_layer
 from .shading import Shading, Shadings
 
 _NOT_BAKED = {"CURVES": "Hair curves", "POINTCLOUD": "Point clouds", "VOLUME": "Volumes"}
+# A custom property of the node group that shows baked vertex light, and changes nothing else.
+LIGHT_NODES_KEY = "prelight_vertex_light"
 
 
 @dataclass(eq=False)
@@ -61,11 +64,15 @@ def unique_names(names: list[str]) -> list[str]:
     return unique
 
 
+def shows_light(modifier: bpy.types.Modifier) -> bool:
+    return modifier.type == "NODES" and LIGHT_NODES_KEY in (modifier.node_group or ())
+
+
 def _is_plain(member: bpy.types.Object) -> bool:
     """Whether the render shows an object's mesh as it is stored."""
     return (
         member.type == "MESH"
-        and not any(modifier.show_render for modifier in member.modifiers)
+        and not any(modifier.show_render and not shows_light(modifier) for modifier in member.modifiers)
         and member.data.shape_keys is None
         and member.parent_type not in ("ARMATURE", "LATTICE")
     )
@@ -135,7 +142,11 @@ class Walk:
         if shown.type in _NOT_BAKED and self._duties.of(shown.original, outer.original).role != "ignored":
             cause = f"{_NOT_BAKED[shown.type]} neither take light nor cast shadows in a bake."
             self._report(outer.original, cause, "Convert it to a mesh, or give it the role Ignored.")
-        if shown.type == "LIGHT" and shown.visible_diffuse and outer.visible_diffuse:
+        if shown.type != "LIGHT":
+            return
+        if (shown.visible_diffuse or is_prelight_only(shown.original)) and (
+            outer == shown or outer.visible_diffuse
+        ):
             self._lamp(shown, outer.original, np.array(instance.matrix_world, np.float64))
 
     def _lamp(self, shown: bpy.types.Object, source: bpy.types.Object, matrix: NDArray[np.float64]) -> None:
@@ -157,6 +168,7 @@ class Walk:
             return
         group = member.lightgroup or source.lightgroup
         lamp = lamps.read_lamp(shown.data, matrix, name=_name(member, source), group=group, **links)
+        lamp = replace(lamp, is_prelight_only=is_prelight_only(member))
         (stage.lamps if is_baked else stage.live_lamps).append((lamp, shown.data.original))
 
     def _prop(self, shown: bpy.types.Object, parent: bpy.types.Object | None) -> Prop | None:

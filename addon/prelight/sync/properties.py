@@ -12,7 +12,7 @@ from ..core.export_options import ExportOptions
 from ..core.relief import DEEPEST
 from ..core.settings import SCENE_SETTINGS, Settings
 from ..core.terrain import LARGEST_SIDE
-from . import gains
+from . import gains, prelight_only
 
 # Blender saves an item's position, so these lists may only grow at the end.
 ROLES = (
@@ -27,6 +27,11 @@ SIDES = (
     ("front", "Front", "Take the light on the side that the normals point to"),
     ("back", "Back", "Take the light on the other side, as for a room whose walls face outward"),
     ("both", "Both", "Take the mean of the two sides, as for leaves and cloth"),
+)
+VERTEX_DETAILS = (
+    ("auto", "Automatic", "One colour for each copy of a dense scatter, and otherwise one for each vertex"),
+    ("each_vertex", "Each Vertex", "Light each vertex of each copy"),
+    ("each_copy", "Each Copy", "Give each copy one colour, so that it stays instanced in the game"),
 )
 LAMP_MODES = (
     ("full", "Full", "Bake the lamp's direct light and its bounces"),
@@ -160,6 +165,8 @@ _GROUPS = (
         role=_ROLE,
         side=_choice("Side", "Which side is lit", SIDES),
         texel_scale=_TEXEL_SCALE,
+        vertex_detail=_choice("Vertex Detail", "How finely the role Vertex lights it", VERTEX_DETAILS),
+        **prelight_only.PROPERTIES,
         **_PROBE_LIT,
     ),
     _group("Collection", role=_ROLE, texel_scale=_TEXEL_SCALE),
@@ -193,6 +200,10 @@ def unregister() -> None:
 def stored(holder: bpy.types.ID, group: str = "prelight") -> Any:
     """A datablock's settings, or None if it has never had any. Merely reading them would add them."""
     return getattr(holder, group) if holder.is_property_set(group) else None
+
+
+def is_prelight_only(lamp: bpy.types.Object) -> bool:
+    return bool((own := stored(lamp)) and own.prelight_only)
 
 
 def to_edit(holder: bpy.types.ID) -> Any:

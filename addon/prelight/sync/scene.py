@@ -21,6 +21,7 @@ from .objects import Stage, Walk, fit_slots, unique_names
 from .panoramas import Doubles
 from .patterns import apply_trees
 from .roles import group_levels
+from .scatters import find_scatters
 from .scratch import Scratch, with_render_depsgraph
 from .worlds import read_world
 
@@ -50,6 +51,7 @@ def read_scene(scene: bpy.types.Scene, settings: Settings, purpose: Purpose = "b
         live_lamps = apply_trees(sorted(stage.live_lamps, key=lambda pair: pair[0].name), reading)
     names = unique_names([lamp.name for lamp in lamps])
     centres, radii = _bounds(stage)
+    find_scatters(scene, stage, radii)
     return Snapshot(
         meshes=tuple(wardrobe.meshes),
         copies=_copies(stage, wardrobe.outfits, centres),
