@@ -13,6 +13,8 @@ from measuring import timed
 from meter import set_up_cycles
 from prelight.core.snapshot import digest
 from prelight.output.images import read_image
+from prelight.output.pages import decode_map, read_page_file
+from prelight.output.reliefs import read_entries
 from prelight.sync import open_image_io
 from prelight.sync.resampling import resize
 from prelight.viewport.offscreen import render_view
@@ -91,6 +93,19 @@ def measure_seam(heights, depth, folder):
     print(f"Largest change of a weight when the edge is moved: {change:.4f}: {verdict(change < 0.002)}")
 
 
+def with_signed_basis(flat, step):
+    """What the weights would show under the one lamp, if the basis lightmaps could be negative."""
+    (entry,) = read_entries(bpy.context.scene).values()
+    weights = decode_map(read_page_file(entry.weights))[::step, ::step]
+    x, z = np.meshgrid(*[1 + (np.arange(0, SIZE, step) + 0.5) / SIZE] * 2)
+    lamp_x, lamp_y, lamp_z = bpy.data.objects["Lamp"].location
+    over_cosine = np.dstack([lamp_x - x, lamp_z - z]) / -lamp_y
+    azimuths = np.radians([0, 120, 240])
+    basis = 1 + np.sqrt(2) * over_cosine @ [np.cos(azimuths), np.sin(azimuths)]
+    half_lean = (weights[..., :3] + weights[..., 3:] / 3) / 2
+    return flat * np.maximum((half_lean * basis).sum(axis=2), 0)
+
+
 def measure_error(name, heights, depth, cache):
     """The root mean square of each way's difference from Cycles, over Cycles' mean."""
     bpy.ops.wm.read_factory_settings(use_empty=True)
@@ -104,6 +119,8 @@ def measure_error(name, heights, depth, cache):
     prelight.trace_materials()
     step = SIZE // PROBED
     shown = [render_view(scene, camera, (SIZE, SIZE), detail=d)[::step, ::step, 1] for d in WAYS.values()]
+    if name.startswith("lamp"):
+        shown.append(with_signed_basis(shown[0], step))
 
     path = cache / f"{digest(heights)[:12]} {depth} {name}.exr"
     if not path.exists():
@@ -136,11 +153,14 @@ def main():
             measure_speed(heights, arguments.depth, arguments.threads, Path(folder))
             measure_seam(heights, arguments.depth, Path(folder))
     for name in LIGHTINGS if arguments.only != "speed" else ():
-        flat, directional, mi = measure_error(name, heights, arguments.depth, arguments.cache.absolute())
+        flat, directional, mi, *signed = measure_error(
+            name, heights, arguments.depth, arguments.cache.absolute()
+        )
         is_met = flat > directional > mi and mi <= ERROR_SHARE * flat
         print(
             f"{name:32} flat {flat:.1%}, directional {directional:.1%}, MI {mi:.1%}, "
             f"{mi / flat:.2f} of flat: {verdict(is_met)}",
+            *(f"(with a signed basis, {error / flat:.2f})" for error in signed),
             flush=True,
         )
 

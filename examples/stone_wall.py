@@ -140,9 +140,9 @@ def main():
     scene.view_settings.view_transform = "Khronos PBR Neutral"
     wall = build_wall(heights, DEPTH, STONE)
     build_ground((0.5, 0.36, 0.24))
-    add_sky((0.5, 0.68, 1.0))
-    add_lamp((2.9, -0.9, 1.9), 45, (1, 0.66, 0.36))
-    add_sun(0.6, (1, 0.85, 0.7))
+    add_sky((0.2, 0.29, 0.46))
+    add_lamp((3.3, -1.3, 1.8), 210, (1, 0.66, 0.36))
+    add_sun(0.5, (1, 0.85, 0.7))
     add_camera((1.5, -2.5, 1.2))
 
     print(prelight.bake(texel_size=0.1, directional=True), *prelight.trace_materials(), sep="\n")

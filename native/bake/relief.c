@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-enum { SKY_RAYS = 32, SKY_STEPS = 32, BOUNCE_RAYS = 12, BOUNCE_STEPS = 16, BOUNCE_PASSES = 2, SKIES = 3 };
+enum { SKY_RAYS = 32, SKY_STEPS = 64, BOUNCE_RAYS = 12, BOUNCE_STEPS = 16, BOUNCE_PASSES = 2, SKIES = 3 };
 enum { RUN = PL_RELIEF_RUN, BAND = PL_RELIEF_BAND };
 
 /* Beyond this many times the relief's depth, a crest hides a thousandth of the sky at most. */

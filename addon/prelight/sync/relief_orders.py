@@ -31,7 +31,7 @@ class Choice:
 
     def stamp(self) -> str:
         """Changes when traced maps no longer fit the material. A mesh is too costly to look into."""
-        content = "" if self.recipe.kind == "mesh" else image_content(self.subject)
+        content = self.subject.name_full if self.recipe.kind == "mesh" else image_content(self.subject)
         turn = () if self.recipe.kind == "normal" else np.reshape(self.frame.image_from_uv, (2, 3))[:, :2]
         own = self.bump and (self.bump.distance, self.bump.picture.channel)
         described = (content, self.recipe, np.round(turn, 4).tolist(), own)

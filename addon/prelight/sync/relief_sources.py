@@ -2,10 +2,11 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
@@ -102,22 +103,29 @@ def _values(name: str, load: Callable[[], Pixels | None], channel: int | None, i
 
 def mesh_source(name: str, objects: Iterable[bpy.types.Object], frame: bpy.types.Object = None) -> Source:
     """Objects with their modifiers and instances, in the world, or along the axes of `frame`."""
-    wanted, depsgraph = set(objects), bpy.context.evaluated_depsgraph_get()
-    from_world = np.identity(4)
+    depsgraph, from_world = bpy.context.evaluated_depsgraph_get(), np.identity(4)
     if frame:
         from_world[:3, :3] = frame.matrix_world.to_quaternion().inverted().to_matrix()
     positions, triangles, count = [np.zeros((0, 3), np.float32)], [np.zeros((0, 3), np.uint32)], 0
-    for instance in depsgraph.object_instances:
-        if instance.object.type == "MESH" and (instance.parent or instance.object).original in wanted:
-            mesh, matrix = instance.object.to_mesh(), from_world @ np.array(instance.matrix_world)
-            own = column(mesh.attributes["position"].data, "vector", np.float32, 3) if mesh.vertices else []
-            positions.append((np.reshape(own, (-1, 3)) @ matrix[:3, :3].T + matrix[:3, 3]).astype(np.float32))
+    for shown, world_from_object in _meshes(set(objects), depsgraph):
+        mesh, matrix = shown.to_mesh(), from_world @ np.array(world_from_object)
+        if len(mesh.polygons):
+            own = column(mesh.attributes["position"].data, "vector", np.float32, 3)
+            positions.append((own @ matrix[:3, :3].T + matrix[:3, 3]).astype(np.float32))
             triangles.append(column(mesh.loop_triangles, "vertices", np.uint32, 3) + np.uint32(count))
             count += len(own)
-            instance.object.to_mesh_clear()
+        shown.to_mesh_clear()
     joined = Triangles(np.concatenate(positions), np.concatenate(triangles))
     if not len(joined.vertices):
-        raise BadRelief(
-            name, "It shows no faces in this scene.", "Choose a mesh that is enabled in viewports."
-        )
+        raise BadRelief(name, "It has no faces.", "Choose a mesh.")
     return Source(name, digest(*joined), lambda: joined)
+
+
+def _meshes(objects: set[bpy.types.Object], depsgraph: bpy.types.Depsgraph) -> Iterator[tuple[Any, Any]]:
+    """Each with its matrix. A high-poly source is often hidden, and the list of instances then lacks it."""
+    for each in sorted(objects, key=lambda its: its.name_full):
+        if each.type == "MESH":
+            yield each.evaluated_get(depsgraph), each.matrix_world
+    for instance in depsgraph.object_instances:
+        if instance.parent and instance.parent.original in objects and instance.object.type == "MESH":
+            yield instance.object, instance.matrix_world
