@@ -9,13 +9,14 @@ from .lightmaps import Lightmaps
 from .results import Light
 from .solver import Solver
 from .unwrap import lay_out
-from .vertices import VertexPlaces, light_vertices, place_vertices
+from .vertices import VertexPlaces, light_vertices, place_vertices, weigh_vertices
 
 
 @dataclass(frozen=True, eq=False)
 class Laid:
     lightmaps: Lightmaps
     problems: tuple[Problem, ...]
+    vertices: VertexPlaces | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,9 @@ def lay(solver: Solver, locked: Layout | None = None, chosen: Collection[int] | 
     with progress.stage("Laying out", 0.08):
         layout = locked or lay_out(snapshot, settings, progress, survey.sealed)
         solver.take_layout(layout, chosen)
-    return Laid(Lightmaps(solver, layout), (*survey.problems, *layout.problems))
+    return Laid(
+        Lightmaps(solver, layout), (*survey.problems, *layout.problems), place_vertices(solver, chosen)
+    )
 
 
 def place(solver: Solver, laid: Laid | None = None) -> Places:
@@ -46,7 +49,8 @@ def place(solver: Solver, laid: Laid | None = None) -> Places:
     laid = laid or lay(solver)
     solver.link()
     solver.bounce()
-    return Places(laid.lightmaps, laid.problems, place_vertices(solver))
+    weigh_vertices(solver, laid.vertices)
+    return Places(laid.lightmaps, laid.problems, laid.vertices)
 
 
 def light(solver: Solver, places: Places, trace: Callable[[int], None] | None = None) -> Light:

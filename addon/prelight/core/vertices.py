@@ -1,5 +1,6 @@
 """The solver's steps for the role vertex. docs/vertex-light.md describes the method."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -39,13 +40,14 @@ class VertexPlaces:
         return sum(len(batch.arrays["weights"]) for batch in self.batches) + len(self.scattered)
 
 
-def place_vertices(solver: Solver) -> VertexPlaces | None:
-    """None if no copy has the role. The solver is lit with all lamps."""
+def place_vertices(solver: Solver, chosen: Collection[int] | None = None) -> VertexPlaces | None:
+    """For the `chosen` copies, by default all. None if none of them has the role."""
     snapshot = solver.snapshot
     traced = np.array(records.traced_copies(snapshot), np.int64)
     copies = [snapshot.copies[index] for index in traced]
     sizes = np.array([len(snapshot.meshes[copy.mesh].triangles) for copy in copies], np.int64)
     has_role = np.array([copy.role == "vertex" for copy in copies], bool) & (sizes > 0)
+    has_role &= chosen is None or np.isin(traced, list(chosen))
     if not has_role.any():
         return None
     is_one_colour = np.array([copy.is_one_colour for copy in copies], bool)
@@ -56,11 +58,14 @@ def place_vertices(solver: Solver) -> VertexPlaces | None:
         layout = _lay_out_rows(snapshot, numbered, traced[fitted], traced[scattered])
         first_triangles = (np.cumsum(sizes) - sizes)[fitted]
         batches = _batches(solver, layout, numbered, traced[fitted], first_triangles, sizes[fitted])
-    places = VertexPlaces(layout, batches, scattered.astype(np.uint32), _has_groups(snapshot))
-    if places.keeps_weights:
+    return VertexPlaces(layout, batches, scattered.astype(np.uint32), _has_groups(snapshot))
+
+
+def weigh_vertices(solver: Solver, places: VertexPlaces | None) -> None:
+    """With all lamps on. Without light groups, each light step weighs the cells by its own light."""
+    if places and places.keeps_weights:
         with solver.progress.part(0.3):
-            _light_batches(solver, places, _blank_light(layout), reweighs=True)
-    return places
+            _light_batches(solver, places, _blank_light(places.layout), reweighs=True)
 
 
 def _has_groups(snapshot: Snapshot) -> bool:

@@ -90,7 +90,8 @@ def make_nodes(
     faults = graph.math("ADD", graph.math("ABSOLUTE", strays), graph.math("ABSOLUTE", more))
     is_edited = graph.node("GeometryNodeAttributeStatistic", mesh, None, faults, domain="CORNER")[2]
     joined = graph.node("GeometryNodeJoinGeometry", [lit, *rest])[0]
-    graph.node("NodeGroupOutput", graph.node("GeometryNodeSwitch", is_edited, joined, geometry)[0])
+    shown = graph.node("GeometryNodeSwitch", is_edited, joined, geometry, input_type="GEOMETRY")[0]
+    graph.node("NodeGroupOutput", shown)
     return tree
 
 
