@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-NATIVE = ["base", "scene", "atlas", "light", "image", "bake", "python", "tests"]
+NATIVE = ["base", "scene", "atlas", "light", "image", "bake", "probes", "python", "tests"]
 PYTHON = [
     "core",
     "sync",

@@ -1,4 +1,5 @@
-/* The octree of a light field while it is being placed. Cells that share a side differ by one halving at most. */
+/* The octree of a light field while it is being placed. Cells that share a side differ by one halving at
+ * most. */
 #pragma once
 
 #include "probes/cut.h"
@@ -19,7 +20,7 @@ typedef struct pl_field_cell {
     pl_arena arena;                 /* for its triangles and its cut */
     uint32_t *triangles;
     uint32_t triangle_count;
-    pl_cut cut; /* of a leaf */
+    pl_cut cut;          /* of a leaf */
     uint32_t first_part; /* counted over all leaves; a buried leaf counts for one */
 } pl_field_cell;
 
@@ -56,13 +57,15 @@ void pl_cells_destroy(pl_cells *cells);
 
 PL_INLINE vec3 pl_cell_point(const pl_cells *cells, const pl_field_cell *cell, vec3 place)
 {
-    vec3 at = v3_step((vec3){(float)cell->at[0], (float)cell->at[1], (float)cell->at[2]}, place, (float)cell->width);
+    vec3 at = v3_step((vec3){(float)cell->at[0], (float)cell->at[1], (float)cell->at[2]}, place,
+                      (float)cell->width);
     return v3_step(cells->cube.low, at, cells->cube.width / PL_LATTICE);
 }
 
 PL_INLINE pl_cube pl_cube_of(const pl_cells *cells, const pl_field_cell *cell)
 {
-    return (pl_cube){pl_cell_point(cells, cell, (vec3){0}), (float)cell->width * (cells->cube.width / PL_LATTICE)};
+    return (pl_cube){pl_cell_point(cells, cell, (vec3){0}),
+                     (float)cell->width * (cells->cube.width / PL_LATTICE)};
 }
 
 PL_INLINE bool pl_cell_is_outside(const pl_field_cell *cell)

@@ -12,7 +12,8 @@ pl_polygon pl_polygon_in_front(const pl_polygon *polygon, pl_plane plane)
         vec3 corner = polygon->corners[i];
         float height = pl_height(plane, corner);
         if (last_height * height < 0)
-            kept.corners[kept.count++] = v3_step(last, v3_sub(corner, last), last_height / (last_height - height));
+            kept.corners[kept.count++] =
+                v3_step(last, v3_sub(corner, last), last_height / (last_height - height));
         if (height >= 0)
             kept.corners[kept.count++] = corner;
         last = corner;
@@ -32,7 +33,8 @@ static pl_polygon square_on(pl_plane plane, float half)
     v3_frame(plane.normal, &u, &v);
     pl_polygon square = {.count = 4};
     for (uint32_t k = 0; k < 4; k++)
-        square.corners[k] = v3_step(v3_step(centre, u, k == 1 || k == 2 ? half : -half), v, k >= 2 ? half : -half);
+        square.corners[k] =
+            v3_step(v3_step(centre, u, k == 1 || k == 2 ? half : -half), v, k >= 2 ? half : -half);
     return square;
 }
 

@@ -50,7 +50,8 @@ typedef struct sharing {
 static bool is_known(const link *found, uint32_t count, link new_link)
 {
     for (const link *each = found; each < found + count; each++)
-        if (each->side == new_link.side && each->part == new_link.part && each->beyond_part == new_link.beyond_part)
+        if (each->side == new_link.side && each->part == new_link.part &&
+            each->beyond_part == new_link.beyond_part)
             return true;
     return false;
 }
@@ -78,8 +79,8 @@ static void link_leaf(void *context, pl_scratch *scratch, uint32_t index)
                 pl_region_at(beyond->cut.nodes, v3_scale(v3_sub(point, other.low), 1 / other.width));
             found[count] = (link){beyond, from->part, to->part, door->side};
             count += to->volume > 0 && !is_known(found, count, found[count]) &&
-                     pl_air_joins(&tracer, pl_from_cube(cube, from->anchor), point, pl_from_cube(other, to->anchor),
-                                  cube.width);
+                     pl_air_joins(&tracer, pl_from_cube(cube, from->anchor), point,
+                                  pl_from_cube(other, to->anchor), cube.width);
         }
     }
     links *own = &self->links[index];
@@ -97,7 +98,8 @@ static void share_corner(sharing *self, const pl_field_cell *cell, link joined, 
 {
     const pl_field_cell *beyond = joined.beyond;
     uint32_t first = 8 * (beyond->first_part + joined.beyond_part);
-    hanger hung = {8 * (cell->first_part + joined.part) + corner, {{first, first, first, first}}, beyond->width};
+    hanger hung = {
+        8 * (cell->first_part + joined.part) + corner, {{first, first, first, first}}, beyond->width};
     uint32_t halfway = 0;
     for (uint32_t axis = 0; axis < 3; axis++) {
         uint32_t along = lattice_at(cell, corner, axis) - beyond->at[axis];
@@ -122,8 +124,8 @@ static void unite_parents(sharing *self)
             uint32_t *first = &self->hanger_of[pl_root(self->sets, self->hangers[h].slot)];
             *first = *first ? *first : h + 1;
             for (uint32_t k = 0; k < 4; k++)
-                has_changed |=
-                    pl_unite(self->sets, self->hangers[h].parents.of[k], self->hangers[*first - 1].parents.of[k]);
+                has_changed |= pl_unite(self->sets, self->hangers[h].parents.of[k],
+                                        self->hangers[*first - 1].parents.of[k]);
         }
     }
 }
@@ -203,7 +205,8 @@ static void offer_starts(sharing *self, const pl_field_cell *cell)
         vec3 place = pl_corner_place(corner);
         vec3 point = pl_cell_point(self->cells, cell, place);
         const pl_cut_node *holder = pl_region_at(cell->cut.nodes, place);
-        for (const pl_cut_node *node = cell->cut.nodes; node < cell->cut.nodes + cell->cut.node_count; node++) {
+        for (const pl_cut_node *node = cell->cut.nodes; node < cell->cut.nodes + cell->cut.node_count;
+             node++) {
             if (!(node->volume > 0))
                 continue;
             uint32_t probe = self->probes->corners[cell->first_part + node->part].of[corner];
@@ -248,7 +251,8 @@ static void walk_to_corner(void *context, pl_scratch *scratch, uint32_t probe)
 bool pl_find_corner_probes(pl_cells *cells, pl_scratch *scratch, pl_field_probes *probes)
 {
     *probes = (pl_field_probes){.corners = PL_TAKE(scratch, pl_corners, cells->part_count)};
-    sharing self = {.cells = cells, .scratch = scratch, .slot_count = 8 * cells->part_count, .probes = probes};
+    sharing self = {
+        .cells = cells, .scratch = scratch, .slot_count = 8 * cells->part_count, .probes = probes};
     uint32_t *numbers = PL_TAKE(scratch, uint32_t, self.slot_count);
     if (!pl_running(cells->job) || !find_sets(&self) || !number_probes(&self, numbers))
         return false;

@@ -58,8 +58,10 @@ static float points_beyond(const pl_convex_face *face, vec3 points[PL_DOOR_POINT
     vec3 centre;
     float area = pl_polygon_area(&face->polygon, &centre);
     for (uint32_t k = 0; k < PL_DOOR_POINTS; k++) {
-        vec3 corner = face->polygon.corners[k * face->polygon.count / (PL_DOOR_POINTS - 1) % face->polygon.count];
-        points[k] = v3_step(v3_step(centre, v3_sub(corner, centre), k ? 0.7f : 0), face->plane.normal, -BEYOND);
+        vec3 corner =
+            face->polygon.corners[k * face->polygon.count / (PL_DOOR_POINTS - 1) % face->polygon.count];
+        points[k] =
+            v3_step(v3_step(centre, v3_sub(corner, centre), k ? 0.7f : 0), face->plane.normal, -BEYOND);
     }
     return area;
 }
@@ -76,8 +78,8 @@ static void join_neighbours(cutting *self, uint32_t region, uint32_t *sets)
             uint32_t other = (uint32_t)(pl_region_at(nodes, points[k]) - nodes);
             if (nodes[other].volume > 0 && pl_root(sets, other) != pl_root(sets, region) &&
                 pl_air_joins(self->tracer, pl_from_cube(self->cube, nodes[region].anchor),
-                             pl_from_cube(self->cube, points[k]), pl_from_cube(self->cube, nodes[other].anchor),
-                             self->cube.width))
+                             pl_from_cube(self->cube, points[k]),
+                             pl_from_cube(self->cube, nodes[other].anchor), self->cube.width))
                 pl_unite(sets, region, other);
         }
     }
@@ -126,7 +128,8 @@ static void share_out(pl_regions *regions, uint32_t region, bool only_from_air)
         vec3 points[PL_DOOR_POINTS];
         contact met = {points_beyond(face, points), face->plane, PL_NO_PART};
         const pl_cut_node *other = pl_region_at(regions->nodes, points[0]);
-        met.part = face->side == PL_INNER_FACE && (other->volume > 0 || !only_from_air) ? other->part : PL_NO_PART;
+        met.part =
+            face->side == PL_INNER_FACE && (other->volume > 0 || !only_from_air) ? other->part : PL_NO_PART;
         if (met.part != PL_NO_PART && met.area > best[0].area) {
             best[1] = met.part == best[0].part ? best[1] : best[0];
             best[0] = met;
@@ -176,15 +179,17 @@ static uint32_t find_doors(const pl_regions *regions, pl_door *doors)
     return count;
 }
 
-bool pl_cut_cube(pl_tracer *tracer, pl_scratch *scratch, pl_cube cube, const uint32_t *triangles, uint32_t count,
-                 pl_arena *arena, pl_cut *cut)
+bool pl_cut_cube(pl_tracer *tracer, pl_scratch *scratch, pl_cube cube, const uint32_t *triangles,
+                 uint32_t count, pl_arena *arena, pl_cut *cut)
 {
     cutting self;
     self.tracer = tracer;
     self.cube = cube;
     if (!pl_find_regions(tracer->scene, scratch, cube, triangles, count, &self.regions))
         return false;
-    *cut = (pl_cut){.part_count = find_parts(&self), .has_surfaces = self.regions.has_surfaces};
+    *cut = (pl_cut){.part_count = find_parts(&self),
+                    .has_surfaces = self.regions.has_surfaces,
+                    .is_crowded = self.regions.is_crowded};
     spread_parts(&self.regions, cut->part_count);
     pl_door doors[6 * (PL_MOST_WALLS + 1) + 1];
     cut->door_count = find_doors(&self.regions, doors);

@@ -34,11 +34,12 @@ typedef struct pl_cut {
     uint32_t node_count, door_count;
     uint32_t part_count; /* 0: the cell is buried */
     bool has_surfaces;
+    bool is_crowded; /* with more walls than a cut may have */
 } pl_cut;
 
 /* The cut's arrays go in `arena`. */
-bool pl_cut_cube(pl_tracer *tracer, pl_scratch *scratch, pl_cube cube, const uint32_t *triangles, uint32_t count,
-                 pl_arena *arena, pl_cut *cut);
+bool pl_cut_cube(pl_tracer *tracer, pl_scratch *scratch, pl_cube cube, const uint32_t *triangles,
+                 uint32_t count, pl_arena *arena, pl_cut *cut);
 
 /* Whether two points see each other by way of a third. It is false for a third that lies on a wall. */
 bool pl_air_joins(pl_tracer *tracer, vec3 first, vec3 between, vec3 second, float cell_width);

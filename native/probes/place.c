@@ -1,9 +1,11 @@
 /* Each round cuts the new cells, lights the probes at their corners, and checks them against more probes at
- * points within. A probe's light is remembered by its position: a check at a cell's centre becomes a corner. */
+ * points within. A probe's light is remembered by its position: a check at a cell's centre becomes a corner.
+ */
 #include "probes/place.h"
 
 #include "atlas/groups.h"
 #include "probes/buried.h"
+#include "probes/regions.h"
 
 enum { MOST_CHECKS = 3 };
 
@@ -13,6 +15,8 @@ enum { MOST_CHECKS = 3 };
 #define TOLERANCE_AT_SURFACES 0.7f
 /* Regions smaller than this share of their cell are not checked. */
 #define LEAST_CHECKED_VOLUME 0.06f
+/* Parts smaller than this are cracks. */
+#define LEAST_PART_VOLUME 0.004f
 /* Errors are judged against the light plus this share of the scene's dim brightness. */
 #define DARK 0.1f
 /* A probe that sees more backs than this is behind the scenery, where nobody goes. */
@@ -73,7 +77,8 @@ static bool light_once(placing *self, const vec3 *positions, uint32_t count, pl_
             fresh[fresh_count++] = positions[i];
     pl_probe *batch = PL_NEW(job, &self->batches, pl_probe, fresh_count);
     pl_span_of_rest(job, 0.3f);
-    if (!batch || !pl_light_probes(job, self->solver, self->effort, fresh, fresh_count, batch, &self->field->rays))
+    if (!batch ||
+        !pl_light_probes(job, self->solver, self->effort, fresh, fresh_count, batch, &self->field->rays))
         return false;
     for (uint32_t i = 0; i < count; i++) {
         lights[old + i] = firsts[i] == old + i ? batch++ : lights[firsts[i]];
@@ -99,6 +104,30 @@ static bool build(placing *self)
 static float halvings_of(const placing *self, const pl_field_cell *cell)
 {
     return floorf(log2f(1.001f * cell->spacing / pl_cube_of(&self->cells, cell).width));
+}
+
+static bool may_halve(const placing *self, const pl_field_cell *cell)
+{
+    return halvings_of(self, cell) < (float)self->effort.halvings;
+}
+
+/* Whether a wall between light and dark is too intricate for the cell's planes to follow. */
+static bool is_wall_unclear(const placing *self, const pl_field_cell *cell)
+{
+    float volumes[PL_MOST_WALLS + 1] = {0};
+    for (uint32_t n = 0; cell->cut.is_crowded && n < cell->cut.node_count; n++)
+        if (cell->cut.nodes[n].volume > 0)
+            volumes[cell->cut.nodes[n].part] += cell->cut.nodes[n].volume;
+    vec2 range = {INFINITY, 0};
+    for (uint32_t part = 0; part < cell->cut.part_count; part++) {
+        float level = 0;
+        for (uint32_t k = 0; k < 8; k++)
+            level += v3_brightness(
+                self->field->light[self->field->probes.corners[cell->first_part + part].of[k]].channels[0]);
+        range = volumes[part] > LEAST_PART_VOLUME ? (vec2){pl_min(level, range.x), pl_max(level, range.y)}
+                                                  : range;
+    }
+    return range.y > 2 * range.x;
 }
 
 typedef struct check {
@@ -138,7 +167,8 @@ static bool fails(const placing *self, check checked, const pl_probe *truth)
         level += v3_brightness(truth->channels[face]);
     }
     for (uint32_t k = 0; k < 8; k++)
-        sun_error -= self->field->light[corners->of[k]].sun_visibility * pl_corner_weight(k, checked.region->anchor);
+        sun_error -=
+            self->field->light[corners->of[k]].sun_visibility * pl_corner_weight(k, checked.region->anchor);
     float tolerance = self->effort.tolerance * powf(TOLERANCE_PER_HALVING, halvings_of(self, cell)) *
                       (cell->cut.has_surfaces ? TOLERANCE_AT_SURFACES : 1);
     /* Only a shadow that falls on something is worth more probes. */
@@ -155,7 +185,7 @@ static bool refine(placing *self)
     uint32_t count = 0;
     for (uint32_t i = 0; checks && i < cells->leaf_count; i++) {
         pl_field_cell *cell = cells->leaves[i];
-        if (halvings_of(self, cell) < (float)self->effort.halvings && cells->count < cells->most)
+        if (may_halve(self, cell) && cells->count < cells->most)
             count += add_checks(cell, checks + count);
     }
     vec3 *positions = PL_TAKE(memory, vec3, count);
@@ -164,13 +194,14 @@ static bool refine(placing *self)
         positions[i] = pl_cell_point(cells, checks[i].cell, checks[i].region->anchor);
     if (!pl_running(cells->job) || !light_once(self, positions, count, truths))
         return false;
-    bool any = false;
+    uint32_t before = cells->count;
+    for (uint32_t i = 0; i < cells->leaf_count && cells->count < cells->most; i++)
+        if (may_halve(self, cells->leaves[i]) && is_wall_unclear(self, cells->leaves[i]))
+            pl_cells_halve(cells, cells->leaves[i]);
     for (uint32_t i = 0; i < count && cells->count < cells->most; i++)
-        if (fails(self, checks[i], &truths[i])) {
+        if (fails(self, checks[i], &truths[i]))
             pl_cells_halve(cells, checks[i].cell);
-            any = true;
-        }
-    return any;
+    return cells->count > before;
 }
 
 /* These two only count where the arrays are NULL. */

@@ -25,8 +25,8 @@ typedef struct lighting {
 } lighting;
 
 typedef struct stratum {
-    rgba mean;    /* radiance, summed over the rounds by their weights */
-    float sum;    /* of its rays' brightness */
+    rgba mean; /* radiance, summed over the rounds by their weights */
+    float sum; /* of its rays' brightness */
     float squares;
     uint32_t shot, wanted;
 } stratum;
@@ -68,8 +68,8 @@ static void kernels_towards(vec3 d, float kernels[PL_CHANNELS])
 
 PL_INLINE vec3 direction_in(uint32_t index, vec2 u)
 {
-    vec2 disc = pl_sample_disc(
-        (vec2){((float)(int32_t)(index % SIDE) + u.x) / SIDE, ((float)(int32_t)(index / SIDE % SIDE) + u.y) / SIDE});
+    vec2 disc = pl_sample_disc((vec2){((float)(int32_t)(index % SIDE) + u.x) / SIDE,
+                                      ((float)(int32_t)(index / SIDE % SIDE) + u.y) / SIDE});
     float versine = v2_dot(disc, disc);
     float stretch = sqrtf(2 - versine);
     return (vec3){disc.x * stretch, disc.y * stretch, index < SIDE * SIDE ? 1 - versine : versine - 1};
@@ -89,21 +89,23 @@ static void integrate_kernels(lighting *self)
 }
 
 /* `samples` numbers each ray within its stratum. Lanes from `count` on are idle. */
-PL_KERNEL void shoot_packet(gathering *self, const uint32_t strata[PL_LANES], const uint32_t samples[PL_LANES],
-                            uint32_t count, float weight)
+PL_KERNEL void shoot_packet(gathering *self, const uint32_t strata[PL_LANES],
+                            const uint32_t samples[PL_LANES], uint32_t count, float weight)
 {
     static const pl_path_def PATCHES_ONLY = {0};
     const pl_patch_light *light = self->light;
     pl_packet packet;
     FOR_LANES (lane) {
         vec2 u = pl_even2(pl_hash2(self->seed, strata[lane]), samples[lane]);
-        pl_aim_lane(&packet, lane, self->position, direction_in(strata[lane], u), lane < count ? INFINITY : -1);
+        pl_aim_lane(&packet, lane, self->position, direction_in(strata[lane], u),
+                    lane < count ? INFINITY : -1);
     }
     pl_trace_bounces(&self->tracer, &packet);
     for (uint32_t lane = 0; lane < count; lane++) {
         pl_ray ray;
         pl_lane_to_ray(&packet, lane, &ray);
-        self->back_hits += ray.triangle != PL_NONE && pl_patches_at_hit(&light->network->patches, &ray).is_shut;
+        self->back_hits +=
+            ray.triangle != PL_NONE && pl_patches_at_hit(&light->network->patches, &ray).is_shut;
         rgba radiance = pl_path_radiance(&self->tracer, light, &PATCHES_ONLY, &ray, self->level,
                                          pl_hash2(~self->seed, self->shot + lane));
         radiance = rgba_mul(radiance, rgba_from(v3_lane(&packet.tint, lane)));
@@ -160,7 +162,8 @@ static float find_spreads(const gathering *self, float spreads[STRATA])
         uint32_t y = s / SIDE % SIDE;
         uint32_t neighbours[4] = {x ? s - 1 : across, x + 1 < SIDE ? s + 1 : across, y ? s - SIDE : across,
                                   y + 1 < SIDE ? s + SIDE : across};
-        float variance = pl_max(self->strata[s].squares / (float)self->strata[s].shot - pl_square(means[s]), 0);
+        float variance =
+            pl_max(self->strata[s].squares / (float)self->strata[s].shot - pl_square(means[s]), 0);
         for (uint32_t n = 0; n < 4; n++)
             variance += pl_square(means[s] - means[neighbours[n]]) / 32;
         spreads[s] = sqrtf(variance);
@@ -215,7 +218,8 @@ static void sample_lamp(gathering *self, const pl_lamp *lamp, const pl_spots *sp
     }
 }
 
-/* Lamps light surfaces, so a probe is the six faces of a tiny cube. Their cosines add up to |x| + |y| + |z|. */
+/* Lamps light surfaces, so a probe is the six faces of a tiny cube. Their cosines add up to |x| + |y| + |z|.
+ */
 static void add_lamp_samples(gathering *self, const pl_lamp_tree *tree, uint32_t node, uint32_t count,
                              pl_probe *probe)
 {
@@ -228,8 +232,8 @@ static void add_lamp_samples(gathering *self, const pl_lamp_tree *tree, uint32_t
     pl_region region = {.centre = self->position, .spread = 1};
     for (uint32_t index = 0; index < count; index++) {
         float chance;
-        const pl_lamp *lamp =
-            pl_lamp_pick(tree, node, &region, ((float)index + pl_unit_float(seed) * 0.999f) / (float)count, &chance);
+        const pl_lamp *lamp = pl_lamp_pick(
+            tree, node, &region, ((float)index + pl_unit_float(seed) * 0.999f) / (float)count, &chance);
         if (!lamp)
             continue;
         pl_lamp_sample sample;
@@ -243,14 +247,15 @@ static void add_lamp_samples(gathering *self, const pl_lamp_tree *tree, uint32_t
             float kernels[PL_CHANNELS];
             kernels_towards(direction, kernels);
             for (uint32_t c = 0; c < PL_CHANNELS; c++)
-                probe->channels[c] =
-                    v3_step(probe->channels[c], light, kernels[c] * PL_PI / (cosines * chance * (float)count));
+                probe->channels[c] = v3_step(probe->channels[c], light,
+                                             kernels[c] * PL_PI / (cosines * chance * (float)count));
         }
     }
 }
 
 /* Shares the samples out among the lamps under the node, by what each may give. */
-static void add_lamps(gathering *self, const pl_lamp_tree *tree, uint32_t node, float samples, pl_probe *probe)
+static void add_lamps(gathering *self, const pl_lamp_tree *tree, uint32_t node, float samples,
+                      pl_probe *probe)
 {
     uint32_t children = tree->nodes[node].children;
     if (!children || samples < 1) {
@@ -263,7 +268,8 @@ static void add_lamps(gathering *self, const pl_lamp_tree *tree, uint32_t node, 
                        pl_lamp_importance(tree, children + 1, &region)};
     for (uint32_t k = 0; k < 2; k++)
         if (shares[k] > 0)
-            add_lamps(self, tree, children + k, 0.999f * samples * shares[k] / (shares[0] + shares[1]), probe);
+            add_lamps(self, tree, children + k, 0.999f * samples * shares[k] / (shares[0] + shares[1]),
+                      probe);
 }
 
 static float sun_visibility(gathering *self, const pl_lamp *sun)
@@ -300,7 +306,8 @@ static void light_run(void *context, uint32_t begin, uint32_t end, uint32_t work
         for (uint32_t s = 0; s < STRATA; s++) {
             rgba mean = rgba_clamp(rgba_scale(self.strata[s].mean, 1 / self.weight), 0, INFINITY);
             for (uint32_t c = 0; c < PL_CHANNELS; c++)
-                probe.channels[c] = v3_step(probe.channels[c], (vec3){mean.r, mean.g, mean.b}, all->kernels[s][c]);
+                probe.channels[c] =
+                    v3_step(probe.channels[c], (vec3){mean.r, mean.g, mean.b}, all->kernels[s][c]);
         }
         if (sources->sunless.lamp_count)
             add_lamps(&self, &sources->sunless, 0, all->effort.lamp_samples, &probe);
@@ -311,8 +318,8 @@ static void light_run(void *context, uint32_t begin, uint32_t end, uint32_t work
     }
 }
 
-bool pl_light_probes(pl_job *job, const pl_solver *solver, pl_probe_effort effort, const vec3 *positions, uint32_t count,
-                     pl_probe *probes, uint64_t *rays)
+bool pl_light_probes(pl_job *job, const pl_solver *solver, pl_probe_effort effort, const vec3 *positions,
+                     uint32_t count, pl_probe *probes, uint64_t *rays)
 {
     if (!solver->is_lit)
         return pl_fail(job, PL_BAD_INPUT, "probes need lit patches");
@@ -326,7 +333,8 @@ bool pl_light_probes(pl_job *job, const pl_solver *solver, pl_probe_effort effor
     return pl_running(job);
 }
 
-bool pl_blend_probes(pl_job *job, const pl_parents *parents, uint32_t count, uint32_t traced, pl_probe *probes)
+bool pl_blend_probes(pl_job *job, const pl_parents *parents, uint32_t count, uint32_t traced,
+                     pl_probe *probes)
 {
     for (uint32_t i = 0; i < count; i++) {
         pl_probe mean = {0};

@@ -24,8 +24,8 @@ typedef struct pl_probe_effort {
 pl_probe_effort pl_probe_effort_of(uint32_t quality);
 
 /* A probe's light depends on its position and on nothing else. Adds to `rays`. */
-bool pl_light_probes(pl_job *job, const pl_solver *solver, pl_probe_effort effort, const vec3 *positions, uint32_t count,
-                     pl_probe *probes, uint64_t *rays);
+bool pl_light_probes(pl_job *job, const pl_solver *solver, pl_probe_effort effort, const vec3 *positions,
+                     uint32_t count, pl_probe *probes, uint64_t *rays);
 
 /* Makes each of the `count` probes after the first `traced` the mean of its parents, which come before it. */
 bool pl_blend_probes(pl_job *job, const pl_parents *parents, uint32_t count, uint32_t traced,

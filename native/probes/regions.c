@@ -4,6 +4,7 @@ enum { CANDIDATES = 5, MOST_VOTERS = 96 };
 
 /* Lengths and areas are in widths and sides of the cell. Surfaces this near a wall count as that wall. */
 #define FLATNESS 0.008f
+#define LEAST_COSINE 0.8f
 /* A wall lies this far behind its surface, so that a point on the surface gets the light in front. */
 #define SET_BACK 2e-4f
 /* A piece weighs its area, and this share of its whole triangle's: a wall matters even where it only
@@ -42,13 +43,19 @@ PL_INLINE vec2 heights_over(pl_plane plane, const pl_polygon *polygon)
     return range;
 }
 
+/* A piece that stands across the plane is no part of that wall, however low it is. */
+PL_INLINE float slack_of(const piece *self, pl_plane plane)
+{
+    return fabsf(v3_dot(self->facing, plane.normal)) > LEAST_COSINE ? FLATNESS : SET_BACK / 4;
+}
+
 static float weight_on(const remainder_of *self, pl_plane plane)
 {
     uint32_t step = 1 + self->count / MOST_VOTERS;
     float sum = 0;
     for (uint32_t i = 0; i < self->count; i += step) {
         vec2 range = heights_over(plane, &self->pieces[i]->polygon);
-        sum += pl_max(-range.x, range.y) < FLATNESS ? self->pieces[i]->weight : 0;
+        sum += pl_max(-range.x, range.y) < slack_of(self->pieces[i], plane) ? self->pieces[i]->weight : 0;
     }
     return sum * (float)step;
 }
@@ -82,7 +89,8 @@ static void divide(pl_scratch *scratch, const remainder_of *whole, remainder_of 
     for (uint32_t i = 0; i < whole->count && halves[0].pieces && halves[1].pieces; i++) {
         piece *each = whole->pieces[i];
         vec2 range = heights_over(whole->wall, &each->polygon);
-        bool is_on[2] = {range.x <= -FLATNESS, range.y >= FLATNESS};
+        float slack = slack_of(each, whole->wall);
+        bool is_on[2] = {range.x <= -slack, range.y >= slack};
         piece *parts[2] = {each, is_on[0] && is_on[1] ? PL_TAKE(scratch, piece, 1) : each};
         if (!parts[1])
             return;
@@ -134,11 +142,12 @@ bool pl_find_regions(const pl_scene *scene, pl_scratch *scratch, pl_cube cube, c
     regions->solids[0] = pl_unit_cube(scratch);
     regions->count = 1;
     regions->has_surfaces = left[0].count > 0;
-    while (regions->count < 2 * PL_MOST_WALLS + 1) {
+    for (;;) {
         uint32_t best = 0;
         for (uint32_t n = 1; n < regions->count; n++)
             best = left[n].gain > left[best].gain ? n : best;
-        if (left[best].gain < LEAST_WEIGHT)
+        regions->is_crowded = left[best].gain >= LEAST_WEIGHT;
+        if (!regions->is_crowded || regions->count > 2 * PL_MOST_WALLS)
             break;
         uint32_t first = regions->count;
         pl_plane wall = left[best].wall;

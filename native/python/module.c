@@ -5,6 +5,7 @@ extern PyMethodDef pl_atlas_methods[];
 extern PyMethodDef pl_export_methods[];
 extern PyMethodDef pl_group_methods[];
 extern PyMethodDef pl_lightmap_methods[];
+extern PyMethodDef pl_probe_methods[];
 extern PyMethodDef pl_relief_methods[];
 extern PyMethodDef pl_solver_methods[];
 extern PyMethodDef pl_vertex_methods[];
@@ -18,6 +19,8 @@ static int add_functions(PyObject *module)
     if (PyModule_AddFunctions(module, pl_group_methods) != 0)
         return -1;
     if (PyModule_AddFunctions(module, pl_lightmap_methods) != 0)
+        return -1;
+    if (PyModule_AddFunctions(module, pl_probe_methods) != 0)
         return -1;
     if (PyModule_AddFunctions(module, pl_relief_methods) != 0)
         return -1;

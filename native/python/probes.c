@@ -1,4 +1,5 @@
 /* The light field and the cubemaps, as core/light_field.py, field_bake.py and rooms.py call them. */
+#define PY_SSIZE_T_CLEAN
 #include "python/stage.h"
 
 #include "probes/place.h"
@@ -8,7 +9,8 @@ enum { MOST_CELLS = 1 << 22 };
 
 static void check_def(pl_job *job, const pl_field_def *def)
 {
-    bool is_valid = def->root.width > 0 && def->most_cells <= MOST_CELLS && pl_is_within_reach(def->root.low) &&
+    bool is_valid = def->root.width > 0 && def->most_cells <= MOST_CELLS &&
+                    pl_is_within_reach(def->root.low) &&
                     pl_is_within_reach(pl_from_cube(def->root, (vec3){1, 1, 1}));
     for (uint32_t i = 0; i < def->volume_count; i++)
         is_valid = is_valid && def->volumes[i].spacing > 0 && isfinite(def->volumes[i].spacing);
@@ -43,8 +45,9 @@ static PyObject *place_field(PyObject *module, PyObject *arguments)
         result = Py_BuildValue(
             "K{sy#sy#sy#sy#sy#sy#sy#sy#}", (unsigned long long)field.rays, "nodes",
             BYTES(field.nodes, field.node_count), "walls", BYTES(field.walls, field.wall_count), "cells",
-            BYTES(field.cells, field.cell_count), "corners", BYTES(probes->corners, field.part_count), "positions",
-            BYTES(probes->positions, probes->count), "states", BYTES(probes->states, probes->count), "parents",
+            BYTES(field.cells, field.cell_count), "corners", BYTES(probes->corners, field.part_count),
+            "positions", BYTES(probes->positions, probes->count), "states",
+            BYTES(probes->states, probes->count), "parents",
             BYTES(probes->parents, probes->count - probes->traced_count), "light",
             BYTES(field.light, probes->traced_count));
     pl_scratch_end(&field.memory);
@@ -64,8 +67,8 @@ static PyObject *light_probes(PyObject *module, PyObject *arguments)
     pl_probe *probes = PL_WRITE(call, "probes", 'V', pl_probe, pl_probe, count, NULL);
     if (pl_stage_leave_python(&stage)) {
         pl_job_span(&call->job, 1);
-        pl_light_probes(&call->job, stage.solver, pl_probe_effort_of((uint32_t)stage.number), positions, count,
-                        probes, &rays);
+        pl_light_probes(&call->job, stage.solver, pl_probe_effort_of((uint32_t)stage.number), positions,
+                        count, probes, &rays);
     }
     return pl_stage_end(&stage) ? PyLong_FromUnsignedLongLong(rays) : NULL;
 }
@@ -167,15 +170,16 @@ static PyObject *look_up_field(PyObject *module, PyObject *arguments)
     pl_field field = borrow_field(&call);
     uint32_t normal_count;
     size_t row_size = self.width * sizeof(float);
-    self.rows =
-        pl_borrow(&call, (pl_array_def){"rows", 'f', sizeof(float), row_size, PL_ANY_ROWS, false}, &self.probe_count);
+    self.rows = pl_borrow(&call, (pl_array_def){"rows", 'f', sizeof(float), row_size, PL_ANY_ROWS, false},
+                          &self.probe_count);
     self.points = PL_READ(&call, "points", 'f', double, pl_world_point, PL_ANY_ROWS, &self.count);
     const vec3 *normals = PL_READ(&call, "normals", 'f', float, vec3, PL_ANY_ROWS, &normal_count);
     if (normal_count && normal_count != self.count)
         pl_fail(&call.job, PL_BAD_INPUT, "array normals must be empty, or have a row for each point");
     self.normals = normal_count ? normals : NULL;
     row_size = normal_count ? sizeof(vec3) : row_size;
-    self.found = pl_borrow(&call, (pl_array_def){"found", 'f', sizeof(float), row_size, self.count, true}, NULL);
+    self.found =
+        pl_borrow(&call, (pl_array_def){"found", 'f', sizeof(float), row_size, self.count, true}, NULL);
     if (pl_running(&call.job)) {
         PyThreadState *python = PyEval_SaveThread();
         pl_field_look_up(&call.job, &field, &self);

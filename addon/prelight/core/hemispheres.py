@@ -1,12 +1,19 @@
 """Hemisphere lights: two colours along an axis, each within a box."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .boxes import Boxes, Doubles, overshoot, table, texels
+from .light_field import HARMONICS, LightField
 from .snapshot import Floats
+from .volumes import Volume
+
+BRIGHTNESS = np.array([0.2126, 0.7152, 0.0722])
+# A fit reads so many points along each axis of the box, which keep this share of it from its sides.
+FIT_STEPS, FIT_INSET = 6, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,3 +58,35 @@ class Hemispheres:
             texels(self.grounds),
         )
         return table(texels([len(self.boxes)]), np.column_stack(rows))
+
+
+def hemispheres_of(volumes: Iterable[Volume]) -> Hemispheres | None:
+    own = sorted((v for v in volumes if v.kind == "hemisphere"), key=lambda v: -np.prod(v.box[1:, 3]))
+    if not own:
+        return None
+    boxes = np.array([volume.box for volume in own])
+    thinnest = boxes[:, 1:, 3].min(axis=1)
+    return Hemispheres(
+        names=tuple(volume.name for volume in own),
+        boxes=boxes,
+        axes=np.array([volume.axis for volume in own], np.float32),
+        skies=np.array([volume.sky for volume in own], np.float32),
+        grounds=np.array([volume.ground for volume in own], np.float32),
+        blends=np.clip([volume.blend for volume in own], thinnest / 1000, thinnest).astype(np.float32),
+    )
+
+
+def fit_hemisphere(field: LightField, box: Doubles, blend: float) -> tuple[Doubles, Doubles, Doubles]:
+    """The sky, ground and axis nearest, in least squares, to the field where the box is at full strength."""
+    steps = np.linspace(FIT_INSET - 1, 1 - FIT_INSET, FIT_STEPS)
+    places = np.stack(np.meshgrid(steps, steps, steps), axis=-1).reshape(-1, 3)
+    points = box[0, :3] + (places * np.maximum(box[1:, 3] - blend, 0)) @ box[1:, :3]
+    harmonics = field.layout.look_up(points, field.values[:, HARMONICS]).mean(axis=0, dtype=float)
+    # Two colours along an axis are a constant and a linear function, to which band 2 is orthogonal.
+    mean, slopes = harmonics[0] / np.sqrt(4 * np.pi), harmonics[[3, 1, 2]] * np.sqrt(3 / (4 * np.pi))
+    axis = (
+        np.linalg.svd(slopes)[0][:, 0] if np.abs(slopes).max() > 1e-3 * mean.max() else np.array([0.0, 0, 1])
+    )
+    axis *= 1 if axis @ slopes @ BRIGHTNESS >= -1e-3 * mean.max() else -1
+    swing = np.clip(axis @ slopes, -mean, mean)
+    return mean + swing, mean - swing, axis

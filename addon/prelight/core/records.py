@@ -70,7 +70,7 @@ def _starts(counts: Any) -> NDArray[np.int64]:
 
 def traced_copies(snapshot: Snapshot) -> list[int]:
     """The copies that the solver holds, in the order of its triangles."""
-    return [index for index, copy in enumerate(snapshot.copies) if copy.role != "ignored"]
+    return [index for index, copy in enumerate(snapshot.copies) if copy.role not in ("ignored", "probe_lit")]
 
 
 def _mesh_arrays(snapshot: Snapshot) -> Arrays:

@@ -88,6 +88,17 @@ class Settings:
         "Bake the sun's shadow and bounces, and leave its direct light to the game",
         section="Lightmaps",
     )
+    probe_spacing: float = setting(
+        0.0,
+        "Spacing",
+        "The largest cells of the light field; 0 picks a size, and bakes a field only if something needs one",
+        high=1e6,
+        is_length=True,
+        section="Probes",
+    )
+    reflections: bool = setting(
+        False, "Reflections", "Take a cubemap in each room and open area", section="Probes"
+    )
     emission_boost: float = setting(
         1.0, "Emission Boost", "Multiplies the light that emissive materials cast", high=1000, section=ART
     )

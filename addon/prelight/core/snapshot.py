@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from .errors import Problem
 from .finishes import Finish
 from .tangents import find_tangents
+from .volumes import Volume
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.uint32]
@@ -157,6 +158,7 @@ class Snapshot:
     finishes: tuple[Finish, ...] = ()  # for each material
     sun: int | None = None  # the lamp that `choose_sun` gave; it stays the sun while a group blackens it
     sky_group: str = ""
+    volumes: tuple[Volume, ...] = ()
     live_lamps: tuple[Lamp, ...] = ()  # left out of the bake; only for a view or an export
 
 

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 from .errors import Problem
+from .field_bake import PlacedField, light_field, place_field
+from .field_plan import FieldPlan, plan_field, wants_field
 from .layout import Layout
 from .lightmaps import Lightmaps
+from .reflection_bake import check_reflections, light_reflections
 from .results import Light
 from .solver import Solver
 from .unwrap import lay_out
@@ -17,6 +21,7 @@ class Laid:
     lightmaps: Lightmaps
     problems: tuple[Problem, ...]
     vertices: VertexPlaces | None
+    field: FieldPlan | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +31,7 @@ class Places:
     lightmaps: Lightmaps
     problems: tuple[Problem, ...]
     vertices: VertexPlaces | None
+    field: PlacedField | None = None
 
     @property
     def layout(self) -> Layout:
@@ -35,13 +41,14 @@ class Places:
 def lay(solver: Solver, locked: Layout | None = None, chosen: Collection[int] | None = None) -> Laid:
     """All that a first rough picture needs. See `Solver.take_layout` for `chosen`."""
     snapshot, settings, progress = solver.snapshot, solver.settings, solver.progress
+    check_reflections(snapshot)
+    field = plan_field(snapshot, settings) if wants_field(snapshot, settings) else None
     survey = solver.survey(find_sealed=not (locked or settings.keep_uvs))
     with progress.stage("Laying out", 0.08):
         layout = locked or lay_out(snapshot, settings, progress, survey.sealed)
         solver.take_layout(layout, chosen)
-    return Laid(
-        Lightmaps(solver, layout), (*survey.problems, *layout.problems), place_vertices(solver, chosen)
-    )
+    problems = (*survey.problems, *layout.problems)
+    return Laid(Lightmaps(solver, layout), problems, place_vertices(solver, chosen), field)
 
 
 def place(solver: Solver, laid: Laid | None = None) -> Places:
@@ -50,7 +57,10 @@ def place(solver: Solver, laid: Laid | None = None) -> Places:
     solver.link()
     solver.bounce()
     weigh_vertices(solver, laid.vertices)
-    return Places(laid.lightmaps, laid.problems, laid.vertices)
+    with solver.progress.part(0.35 if laid.field else 0):
+        field = place_field(solver, laid.field) if laid.field else None
+    problems = (*laid.problems, *(field.problems if field else ()))
+    return Places(laid.lightmaps, problems, laid.vertices, field)
 
 
 def light(solver: Solver, places: Places, trace: Callable[[int], None] | None = None) -> Light:
@@ -58,7 +68,16 @@ def light(solver: Solver, places: Places, trace: Callable[[int], None] | None = 
     texels = sum(width * height for width, height in places.layout.page_sizes)
     samples = places.vertices.sample_count if places.vertices else 0
     with solver.progress.part(0.97):
+        with solver.progress.part(0.05 if places.field else 0):
+            probes = light_probes(solver, places.field)
         with solver.progress.part(samples / max(samples + texels, 1)):
             vertices = light_vertices(solver, places.vertices)
         with solver.progress.part(1):
-            return replace(places.lightmaps.bake(trace), vertices=vertices)
+            return replace(places.lightmaps.bake(trace), vertices=vertices, **probes)
+
+
+def light_probes(solver: Solver, field: PlacedField | None) -> dict[str, Any]:
+    """The fields of a `Light` that the probes fill."""
+    if field is None:
+        return {}
+    return {"probes": light_field(solver, field), "reflections": light_reflections(solver, field.layout)}

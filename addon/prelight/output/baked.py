@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import bpy
 
 from .. import sync
+from ..core.hemispheres import hemispheres_of
 from ..core.layout import Layout
 from ..core.results import Light
 from ..core.snapshot import Snapshot
@@ -41,4 +42,5 @@ def restore_bake(record: Record, snapshot: Snapshot, follow_moves: bool = False)
     if light.vertices:
         renumbered = light.vertices.renumbered(snapshot, restored.baked_copies, restored.baked_meshes)
         light = replace(light, vertices=renumbered)
+    light = replace(light, hemispheres=hemispheres_of(snapshot.volumes))
     return Baked(snapshot, restored, light, files.pages)

@@ -13,6 +13,7 @@ from ..core.relief import DEEPEST
 from ..core.settings import SCENE_SETTINGS, Settings
 from ..core.terrain import LARGEST_SIDE
 from . import gains, prelight_only
+from .volume_properties import VOLUME_PROPERTIES
 
 # Blender saves an item's position, so these lists may only grow at the end.
 ROLES = (
@@ -168,6 +169,7 @@ _GROUPS = (
         vertex_detail=_choice("Vertex Detail", "How finely the role Vertex lights it", VERTEX_DETAILS),
         **prelight_only.PROPERTIES,
         **_PROBE_LIT,
+        **VOLUME_PROPERTIES,
     ),
     _group("Collection", role=_ROLE, texel_scale=_TEXEL_SCALE),
     _group(

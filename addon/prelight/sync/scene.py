@@ -23,6 +23,7 @@ from .patterns import apply_trees
 from .roles import group_levels
 from .scatters import find_scatters
 from .scratch import Scratch, with_render_depsgraph
+from .volumes import read_volumes
 from .worlds import read_world
 
 
@@ -52,6 +53,7 @@ def read_scene(scene: bpy.types.Scene, settings: Settings, purpose: Purpose = "b
     names = unique_names([lamp.name for lamp in lamps])
     centres, radii = _bounds(stage)
     find_scatters(scene, stage, radii)
+    volumes = read_volumes(scene, reading.problems)
     return Snapshot(
         meshes=tuple(wardrobe.meshes),
         copies=_copies(stage, wardrobe.outfits, centres),
@@ -64,6 +66,7 @@ def read_scene(scene: bpy.types.Scene, settings: Settings, purpose: Purpose = "b
         finishes=finishes,
         sun=choose_sun(lamps),
         sky_group=sky_group(reading),
+        volumes=volumes,
         live_lamps=tuple(lamp for lamp in live_lamps if not lamp.is_prelight_only),
     )
 

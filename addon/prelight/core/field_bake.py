@@ -1,0 +1,115 @@
+"""Places a light field in a solver's scene, and lights it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from .boxes import overshoot
+from .errors import PrelightError, Problem
+from .field_plan import MOST_PROBES, FieldPlan, plan_field
+from .light_field import CHANNELS, HARMONICS, OCTANTS, TRACED, FieldLayout, LightField
+from .rooms import find_rooms
+from .settings import QUALITIES
+from .snapshot import Snapshot
+from .solver import Solver
+
+PROBE = np.dtype([("values", "f4", (CHANNELS, 3)), ("sun_visibility", "f4"), ("back_share", "f4")])
+# Halving stops at so many cells, which keeps every index of the field's table exact as a float.
+MOST_CELLS = 3 * MOST_PROBES // 2
+# Rooms are looked for from probes that see fewer backs of faces than this.
+OPEN_BACK_SHARE = 0.25
+
+_ARRAYS = {
+    "nodes": ("i4", 2), "walls": ("f4", 4), "cells": ("f4", 4), "corners": ("u4", 8), "positions": ("f4", 3),
+    "states": "u1", "parents": ("u4", 4), "light": PROBE,
+}  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedField:
+    layout: FieldLayout
+    problems: tuple[Problem, ...]
+    positions: NDArray[np.float32]  # of the traced probes, in the solver's space
+    # Placing them took their light, which holds for as long as the solver is lit by this snapshot.
+    probes: NDArray[np.void]
+    lit_by: Snapshot
+
+
+def place_field(solver: Solver, plan: FieldPlan) -> PlacedField:
+    """The solver is lit with all lamps."""
+    snapshot, buried = solver.snapshot, list[str]()
+    with solver.progress.stage("Placing probes", 1):
+        arrays = _place(solver, plan)
+        while newly_buried := _buried_volumes(
+            plan, arrays["positions"][: len(arrays["light"])] + snapshot.origin
+        ):
+            buried += newly_buried
+            plan = plan_field(snapshot, solver.settings, buried)
+            arrays = _place(solver, plan)
+        probes, positions = arrays.pop("light"), arrays.pop("positions")
+        if not len(probes):
+            raise PrelightError(
+                "The whole level is inside a solid, so no probe has light. Turn its faces inward."
+            )
+        traced = positions[: len(probes)]
+        is_open = (probes["back_share"] < OPEN_BACK_SHARE) & (arrays["states"][: len(probes)] == TRACED)
+        rooms, centres = find_rooms(solver, traced[is_open if is_open.any() else slice(None)], plan)
+    root = (plan.low - snapshot.origin).astype("f4")
+    layout = FieldLayout(
+        low=root + snapshot.origin,
+        size=float(np.float32(plan.size)),
+        spacing=float(plan.spacing),
+        volumes=plan.boxes,
+        cells=arrays.pop("cells") - np.append(root, np.float32(0)),
+        positions=positions - root,
+        rooms=rooms,
+        room_centres=centres,
+        **arrays,
+    )
+    return PlacedField(layout, plan.problems, traced, probes, snapshot)
+
+
+def _place(solver: Solver, plan: FieldPlan) -> dict[str, Any]:
+    boxes, origin = plan.boxes, solver.snapshot.origin
+    volumes = [boxes[:, 0, :3] - origin, boxes[:, 1:, 3], boxes[:, 1:, :3].reshape(-1, 9), plan.spacings]
+    arrays = {
+        "root": np.append(plan.low - origin, plan.size).astype("f4"),
+        "volumes": np.column_stack(volumes).astype("f4"),
+        "most_cells": np.array([MOST_CELLS], "u4"),
+    }
+    rays, placed = solver.call(_native.place_field, arrays, QUALITIES.index(solver.settings.quality))
+    solver.count(rays)
+    return {name: np.frombuffer(placed[name] or b"", row) for name, row in _ARRAYS.items()}
+
+
+def _buried_volumes(plan: FieldPlan, traced: NDArray[Any]) -> list[str]:
+    return [
+        name
+        for name, box, spacing in zip(plan.names, plan.boxes, plan.spacings, strict=False)
+        if not (overshoot(box, traced).max(axis=1) < spacing).any()
+    ]
+
+
+def light_field(solver: Solver, placed: PlacedField) -> LightField:
+    layout, count = placed.layout, len(placed.positions)
+    probes = np.zeros(len(layout.positions), PROBE)
+    with solver.progress.stage("Lighting probes", 1):
+        if solver.snapshot is placed.lit_by:
+            probes[:count] = placed.probes
+        else:
+            arrays = {"positions": placed.positions, "probes": probes[:count]}
+            solver.count(solver.call(_native.light_probes, arrays, QUALITIES.index(solver.settings.quality)))
+        if solver.settings.minimum_ambient:
+            _raise_to(probes["values"][:count], solver.settings.minimum_ambient)
+        solver.progress.call(_native.blend_probes, {"parents": layout.parents, "probes": probes}, 1, count)
+    return LightField(layout, probes["values"].copy(), probes["sun_visibility"].copy())
+
+
+def _raise_to(values: NDArray[np.float32], least: float) -> None:
+    """Adds even grey light, up to that mean brightness."""
+    lack = np.maximum(least - values[:, OCTANTS].mean(axis=(1, 2)), 0)[:, None, None]
+    values[:, :1] += lack * np.sqrt(4 * np.pi)
+    values[:, HARMONICS.stop :] += lack
