@@ -6,16 +6,31 @@ from typing import TYPE_CHECKING, Any
 from .core.errors import Cancelled, PrelightError
 
 if TYPE_CHECKING:
-    from .api import bake, clear, last_report, prepare, relief, render_picture, set_role, trace_materials
+    from .api import (
+        bake,
+        changes,
+        clear,
+        last_report,
+        light_group,
+        light_sets,
+        prepare,
+        relief,
+        render_picture,
+        set_role,
+        trace_materials,
+    )
 
 __version__ = "0.1.0"
 __all__ = [
     "Cancelled",
     "PrelightError",
     "bake",
+    "changes",
     "clear",
     "export",
     "last_report",
+    "light_group",
+    "light_sets",
     "prepare",
     "relief",
     "render_picture",

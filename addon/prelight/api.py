@@ -20,11 +20,12 @@ from .export.folder import MANIFEST, REPORT, SCENE, page_name, replacing_export
 from .export.gltf import write_scene
 from .export.manifest import manifest
 from .export.picture import render
-from .output import pages, record, reliefs, store
+from .output import outdated, pages, record, reliefs, store
 from .output.baked import Baked as Baked
 from .output.baked import read_bake as read_bake
+from .output.light_sets import LightSets
 from .output.report import Report
-from .sync import properties
+from .sync import gains, properties
 from .sync import set_role as set_role
 from .sync.relief_sources import ReliefSource, find_source
 from .sync.scratch import temporary_folder
@@ -37,10 +38,16 @@ bpy.types.Scene._prelight_package = sys.modules[__package__]
 
 
 def bake(
-    *, scene: bpy.types.Scene = None, watch: Callable[[Baking], None] | None = None, **settings: Any
+    *,
+    scene: bpy.types.Scene = None,
+    light_set: str | None = None,
+    watch: Callable[[Baking], None] | None = None,
+    **settings: Any,
 ) -> Report:
     """Bakes into the scene, and blocks. Settings that are left out come from the scene's."""
     scene = prepare(scene)
+    if light_set is not None:
+        LightSets(scene).choose(light_set)
     baking = Baking(scene, sync.read_settings(scene, **settings))
     baking.wait(watch)
     return baking.store(scene)
@@ -105,6 +112,23 @@ def clear(*, scene: bpy.types.Scene = None) -> None:
     reliefs.clear(scene)
 
 
+def light_sets(*, scene: bpy.types.Scene = None) -> LightSets:
+    """The scene's named light sets, to add to, switch, rename and remove."""
+    return LightSets(prepare(scene))
+
+
+def light_group(name: str, *, scene: bpy.types.Scene = None) -> Any:
+    """The `is_on`, `strength` and `tint` of a baked light group, which take keyframes."""
+    scene = prepare(scene)
+    return gains.control_of(scene, name, record.read_groups(scene))
+
+
+def changes(*, scene: bpy.types.Scene = None) -> tuple[str, ...]:
+    """The names of what has changed since the bake. Empty if that is up to date."""
+    restored = read_bake(prepare(scene), "bake").restored
+    return tuple(dict.fromkeys((*restored.changes, *restored.unmatched)))
+
+
 def last_report(*, scene: bpy.types.Scene = None) -> Report:
     """The report that is stored with the scene's bake."""
     return record.read_report(prepare(scene))
@@ -149,13 +173,13 @@ def prepare(scene: bpy.types.Scene = None) -> bpy.types.Scene:
 def prepare_blender() -> None:
     """Lets a script work without enabling the add-on."""
     properties.register()
-    for handlers, handler in pages.HANDLERS:
+    for handlers, handler in (*pages.HANDLERS, *outdated.HANDLERS):
         if handler not in handlers:
             handlers.append(handler)
 
 
 def release_blender() -> None:
-    for handlers, handler in pages.HANDLERS:
+    for handlers, handler in (*pages.HANDLERS, *outdated.HANDLERS):
         handlers.remove(handler)
     properties.unregister()
 

@@ -15,14 +15,14 @@ from .core.group_passes import light_in_groups
 from .core.layout import Layout
 from .core.progress import Progress
 from .core.settings import Settings
-from .core.snapshot import Snapshot
 from .core.solver import Solver
 from .core.vertices import coarse_meshes
 from .output import record, store
 from .output.digests import Digests, geometry_digest, take_digests
 from .output.light_files import LightFiles, encode_light
+from .output.light_sets import shared_layout
+from .output.outdated import take_marks
 from .output.report import Report, peak_memory
-from .output.restore import restore_layout
 
 WATCH_SECONDS = 0.1
 # A stage must run this long before its pace tells the time left.
@@ -50,7 +50,8 @@ class Baking:
         with self.progress.stage("Reading the scene", 0):
             record.check_version(scene)
             self._snapshot = sync.read_scene(scene, settings)
-            locked = _locked_layout(scene, self._snapshot) if settings.lock_layout else None
+            self._marks = take_marks(scene)
+            locked = shared_layout(scene, self._snapshot, settings)
         worker = ThreadPoolExecutor(1, "prelight")
         self._future = worker.submit(self._solve, settings, locked, sync.open_image_io())
         worker.shutdown(wait=False)
@@ -121,16 +122,8 @@ class Baking:
                 solved.files,
                 solved.report,
                 pack=self._pack,
+                marks=self._marks,
             )
         report = replace(report, seconds=self.progress.seconds)
         record.write_report(scene, report)
         return report
-
-
-def _locked_layout(scene: bpy.types.Scene, snapshot: Snapshot) -> Layout | None:
-    if not record.has_bake(scene):
-        return None
-    restored = restore_layout(record.read_record(scene), snapshot)
-    return restored.complete(
-        "The layout is locked, but no longer fits", "Undo that, or turn off Lock Layout."
-    )

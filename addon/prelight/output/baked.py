@@ -10,6 +10,7 @@ from ..core.layout import Layout
 from ..core.results import Light
 from ..core.snapshot import Snapshot
 from .light_files import EncodedPage, decode_light
+from .outdated import baked_settings, changed_settings
 from .record import Record, read_files, read_record
 from .restore import Restored, restore_layout
 
@@ -33,7 +34,10 @@ class Baked:
 
 def read_bake(scene: bpy.types.Scene, purpose: sync.Purpose, *, follow_moves: bool = False) -> Baked:
     record = read_record(scene)
-    return restore_bake(record, sync.read_scene(scene, sync.read_settings(scene), purpose), follow_moves)
+    snapshot = sync.read_scene(scene, baked_settings(scene, record.report), purpose)
+    baked = restore_bake(record, snapshot, follow_moves)
+    changes = (*baked.restored.changes, *changed_settings(scene, record.inputs, record.report))
+    return replace(baked, restored=replace(baked.restored, changes=changes))
 
 
 def restore_bake(record: Record, snapshot: Snapshot, follow_moves: bool = False) -> Baked:

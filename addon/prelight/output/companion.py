@@ -1,5 +1,7 @@
 """Derived meshes, which hold the layout of geometry that cannot hold it itself."""
 
+from collections.abc import Sequence
+
 import bpy
 import numpy as np
 
@@ -58,15 +60,16 @@ def holders(record: Record) -> dict[bpy.types.Mesh, bpy.types.Object]:
 
 
 class Companion:
-    """Gathers a bake's derived meshes. It takes over those of the last bake that would come out the same,
-    because Blender needs a second to delete a few thousand objects.
+    """Gathers a bake's derived meshes. It takes over those of earlier bakes that would come out the same:
+    light sets share them, and Blender needs a second to delete a few thousand objects.
     """
 
-    def __init__(self, previous: Record | None, created: list[bpy.types.ID]) -> None:
+    def __init__(self, earlier: Sequence[Record], created: list[bpy.types.ID]) -> None:
         self._created = created
         self._holders: dict[tuple[str, str], bpy.types.Object] = {}
-        held = holders(previous) if previous else {}
-        shapes = previous.shapes if previous else ()
+        self._scenes = [record.companion for record in earlier if record.companion]
+        held = {mesh: holder for record in earlier for mesh, holder in holders(record).items()}
+        shapes = (shape for record in earlier for shape in record.shapes)
         self._spare = {(s.geometry, s.uvs): (s, held[s.derived]) for s in shapes if s.derived in held}
 
     def derive(self, mesh: Mesh, geometry: str, uvs: Floats, parts: Indices | None) -> Shape:
@@ -83,6 +86,9 @@ class Companion:
     def make_scene(self) -> bpy.types.Scene | None:
         if not self._holders:
             return None
+        for scene in self._scenes:
+            if set(scene.objects) == set(self._holders.values()):
+                return scene
         scene = bpy.data.scenes.new("Prelight")
         self._created.append(scene)
         for holder in self._holders.values():

@@ -76,6 +76,13 @@ def _groups(snapshot: Snapshot, lamps: Sequence[str]) -> dict[str, str]:
     return {name: _of_text(*(member for _, member in its)) for name, its in by_group if name}
 
 
+def scales_digest(snapshot: Snapshot) -> str:
+    """Of the texel scales that are not 1."""
+    scaled = (c for c in snapshot.copies if c.role == "lightmap" and c.texel_scale != 1)
+    lines = sorted(f"{_of_transform(copy.world_from_object)} {copy.texel_scale}" for copy in scaled)
+    return _of_text(*lines) if lines else ""
+
+
 def whole_digest(snapshot: Snapshot, digests: Digests) -> str:
     """All that a record of version 1 knows of what was baked."""
     slots = [digest(mesh.slots) for mesh in snapshot.meshes]

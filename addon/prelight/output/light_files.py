@@ -23,6 +23,7 @@ class LightFiles:
     pages: tuple[EncodedPage, ...]
     description: str  # JSON: all of the Light but its pages
     arrays: bytes | None  # that the description mentions
+    groups: tuple[str, ...]  # their names
 
 
 class StoredPage(Lazy[Floats]):
@@ -47,6 +48,7 @@ def encode_light(library: Any, light: Light, progress: Progress) -> LightFiles:
         tuple(encode_maps(library, page, progress) for page in light.pages),
         json.dumps(description),
         encode_bytes(library, data, progress) if len(data) else None,
+        light.groups.names if light.groups else (),
     )
 
 

@@ -1,6 +1,7 @@
 """The record of a bake: one custom property of the scene, which Blender keeps with or without the add-on."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -18,6 +19,7 @@ from .pages import page_source, read_source
 from .report import Report
 
 KEY = "prelight_bake"
+SETS_KEY = "prelight_sets"
 VERSION = 2
 NO_SHAPE = -1
 
@@ -54,6 +56,7 @@ class Inputs:
     lamps: Mapping[str, str] = field(default_factory=dict)
     sky: str = ""
     groups: Mapping[str, str] = field(default_factory=dict)
+    scales: str = ""
     scene_settings: Mapping[str, Any] = field(default_factory=dict)  # the report has those that were used
     whole: str = ""  # in place of all these, in a bake from version 1
     unseen: Sequence[str] = ()  # changes that only a part of the scene has been baked with
@@ -77,6 +80,8 @@ class Record:
     arrays: tuple[bpy.types.Image | None, ...]  # `LightFiles.arrays`, if there are any
     companion: bpy.types.Scene | None
     report: Report
+    groups: tuple[str, ...]
+    marks: str  # see `outdated.take_marks`
 
 
 def has_bake(scene: bpy.types.Scene) -> bool:
@@ -89,6 +94,20 @@ def write_record(scene: bpy.types.Scene, record: Record) -> None:
 
 def read_record(scene: bpy.types.Scene) -> Record:
     return from_property(_stored(scene))
+
+
+def shelved_records(scene: bpy.types.Scene) -> list[Record]:
+    """Those of the light sets that are not the active one."""
+    check_version(scene)
+    entries = scene[SETS_KEY]["sets"].values() if SETS_KEY in scene else ()
+    return [from_property(entry["bake"]) for entry in entries if "bake" in entry]
+
+
+def shares_layout(first: Record, second: Record) -> bool:
+    def places(record: Record) -> Counter[Any]:
+        return Counter((record.geometry[r.mesh], r.placements) for r in record.receivers if r.placements)
+
+    return first.page_sizes == second.page_sizes and places(first) == places(second)
 
 
 def to_property(record: Record) -> dict[str, Any]:
@@ -115,6 +134,8 @@ def to_property(record: Record) -> dict[str, Any]:
         "arrays": {str(k): image for k, image in enumerate(record.arrays)},
         "companion": record.companion,
         "report": record.report.to_json(),
+        "groups": json.dumps(record.groups),
+        "marks": record.marks,
     }
 
 
@@ -150,6 +171,8 @@ def from_property(stored: Any) -> Record:
         arrays=tuple(stored["arrays"].values()),
         companion=stored.get("companion"),
         report=Report.from_json(stored["report"]),
+        groups=_groups(stored),
+        marks=stored.get("marks", ""),
     )
 
 
@@ -181,7 +204,7 @@ def read_files(record: Record) -> LightFiles:
         return Lazy(sources, lambda name: read_source(sources[name]))
 
     arrays = read_source(page_source(record.arrays[0])) if record.arrays else None
-    return LightFiles(tuple(map(encoded, record.pages)), record.light, arrays)
+    return LightFiles(tuple(map(encoded, record.pages)), record.light, arrays, record.groups)
 
 
 def write_report(scene: bpy.types.Scene, report: Report) -> None:
@@ -192,8 +215,21 @@ def read_report(scene: bpy.types.Scene) -> Report:
     return Report.from_json(_stored(scene)["report"])
 
 
+def read_inputs(scene: bpy.types.Scene) -> Inputs:
+    return Inputs(**json.loads(_stored(scene).get("inputs", "{}")))
+
+
+def read_groups(scene: bpy.types.Scene) -> tuple[str, ...]:
+    """The light groups that the scene's bake keeps apart."""
+    return _groups(scene.get(KEY, {}))
+
+
+def _groups(stored: Any) -> tuple[str, ...]:
+    return tuple(json.loads(stored.get("groups", "[]")))
+
+
 def check_version(scene: bpy.types.Scene) -> None:
-    if has_bake(scene) and scene[KEY]["version"] > VERSION:
+    if any(key in scene and scene[key]["version"] > VERSION for key in (KEY, SETS_KEY)):
         raise PrelightError(f'The scene "{scene.name}" was baked by a newer Prelight. Update Prelight.')
 
 

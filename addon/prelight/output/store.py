@@ -9,12 +9,28 @@ import bpy
 from ..core.errors import PrelightError
 from ..core.layout import Layout
 from ..core.snapshot import OWN_UVS_KEY, Snapshot, digest
+from ..sync.gains import fit_controls
 from ..sync.properties import read_settings
+from . import outdated
 from .companion import Companion, holders
-from .digests import Digests
+from .digests import Digests, scales_digest
 from .light_files import LightFiles
 from .pages import new_page_image, place_files
-from .record import KEY, NO_SHAPE, Inputs, Receiver, Record, Shape, has_bake, read_record, write_record
+from .record import (
+    KEY,
+    NO_SHAPE,
+    SETS_KEY,
+    Inputs,
+    Receiver,
+    Record,
+    Shape,
+    from_property,
+    has_bake,
+    read_groups,
+    read_record,
+    shelved_records,
+    write_record,
+)
 from .report import Report
 from .uv_layers import by_corner, remove_own_layer, write_own_layer
 
@@ -29,12 +45,14 @@ def store(
     *,
     pack: bool = False,
     unseen: Sequence[str] = (),
+    marks: str | None = None,
 ) -> Report:
     """Replaces the scene's bake. If that fails, the last one stands. Returns the report as it is stored.
 
     `unseen` names the changes that a rebake of only some receivers leaves the others outdated by.
+    `marks` are those from when the snapshot was read, if the artist could edit the scene since.
     """
-    previous = read_record(scene) if has_bake(scene) else None
+    previous, shelved = _active_records(scene), shelved_records(scene)
     encoded = [*(one for page in files.pages for one in page.values()), *filter(None, [files.arrays])]
     places, problems = ({}, []) if pack else place_files(encoded)
     with ExitStack() as undo:
@@ -45,7 +63,7 @@ def store(
             created.append(new_page_image("Lightmap", places.get(encoded, encoded)))
             return created[-1]
 
-        companion = Companion(previous, created)
+        companion = Companion([*shelved, *previous], created)
         shapes = _store_shapes(scene, snapshot, layout, digests, companion, undo)
         inputs = replace(_inputs(scene, snapshot, digests), unseen=unseen)
         record = Record(
@@ -60,12 +78,13 @@ def store(
             arrays=(image_of(files.arrays),) if files.arrays else (),
             companion=companion.make_scene(),
             report=replace(report, problems=(*report.problems, *problems)),
+            groups=files.groups,
+            marks=marks or outdated.take_marks(scene),
         )
         write_record(scene, record)
         undo.pop_all()
-    _remove_unused(previous, [record, *_other_records(scene)])
-    # Only now are the names of the bake before free again.
-    _name_datablocks(record, scene.name)
+    remove_unused(previous)
+    show_active(scene)
     return record.report
 
 
@@ -76,6 +95,7 @@ def _inputs(scene: bpy.types.Scene, snapshot: Snapshot, digests: Digests) -> Inp
         lamps=dict(zip((lamp.name for lamp in snapshot.lamps), digests.lamps, strict=True)),
         sky=digests.sky,
         groups=digests.groups,
+        scales=scales_digest(snapshot),
         scene_settings=asdict(read_settings(scene)),
     )
 
@@ -99,27 +119,43 @@ def _receivers(
     )
 
 
-def _name_datablocks(record: Record, prefix: str) -> None:
-    for page, maps in enumerate(record.pages):
-        for name, image in maps.items():
-            if image:
-                image.name = f"{prefix} Lightmap {page}" + f" {name}" * (name != "light")
-    for image in filter(None, record.arrays):
-        image.name = f".{prefix} Light"  # The dot keeps it out of menus.
-    if record.companion:
-        record.companion.name = f"{prefix} Prelight"
+def show_active(scene: bpy.types.Scene) -> None:
+    """Brings all else into line with the scene's bake, after that has changed."""
+    name_datablocks(scene)
+    fit_controls(scene, read_groups(scene))
+    outdated.forget()
+
+
+def name_datablocks(scene: bpy.types.Scene) -> None:
+    sets = scene.get(SETS_KEY, {"active": "", "sets": {"": {"name": ""}}})
+    for key, entry in sets["sets"].items():
+        stored = scene.get(KEY) if key == sets["active"] else entry.get("bake")
+        if stored is None:
+            continue
+        record, prefix = from_property(stored), f"{scene.name} {entry['name']}".rstrip()
+        for page, maps in enumerate(record.pages):
+            for name, image in maps.items():
+                if image:
+                    image.name = f"{prefix} Lightmap {page}" + f" {name}" * (name != "light")
+        for image in filter(None, record.arrays):
+            image.name = f".{prefix} Light"  # The dot keeps it out of menus.
+        if record.companion:
+            record.companion.name = f"{scene.name} Prelight"
 
 
 def clear(scene: bpy.types.Scene) -> None:
+    """Removes the bake of every light set."""
     for mesh in bpy.data.meshes:
         if mesh.is_editmode and OWN_UVS_KEY in mesh:
             raise PrelightError(
                 f'Cannot clear the bake while "{mesh.name}" is in Edit Mode. Leave Edit Mode.'
             )
-    previous = read_record(scene) if has_bake(scene) else None
-    others = _other_records(scene)
+    previous = [*_active_records(scene), *shelved_records(scene)]
     scene.pop(KEY, None)
-    _remove_unused(previous, others)
+    for entry in scene[SETS_KEY]["sets"].values() if SETS_KEY in scene else ():
+        entry.pop("bake", None)
+    remove_unused(previous)
+    show_active(scene)
 
 
 def _store_shapes(
@@ -154,8 +190,14 @@ def _store_shapes(
     return shapes
 
 
-def _other_records(scene: bpy.types.Scene) -> list[Record]:
-    return [read_record(other) for other in bpy.data.scenes if other != scene and has_bake(other)]
+def _active_records(scene: bpy.types.Scene) -> list[Record]:
+    return [read_record(scene)] if has_bake(scene) else []
+
+
+def _other_records(scene: bpy.types.Scene | None) -> list[Record]:
+    """Every bake in the file but this scene's active one."""
+    active = [record for other in bpy.data.scenes if other != scene for record in _active_records(other)]
+    return active + [record for other in bpy.data.scenes for record in shelved_records(other)]
 
 
 def _layer_digests(records: list[Record]) -> set[str]:
@@ -168,13 +210,14 @@ def _datablocks(record: Record) -> set[bpy.types.ID]:
     return {*maps, *record.arrays, *derived, *holders(record).values(), record.companion} - {None}
 
 
-def _remove_unused(previous: Record | None, standing: list[Record]) -> None:
+def remove_unused(dropped: Sequence[Record]) -> None:
     """A copy of a scene shares its bake, and a duplicate of a mesh has its own copy of the layer."""
-    if previous:
-        unused = _datablocks(previous).difference(*map(_datablocks, standing))
-        # Objects go in quadratic time while a scene still holds them.
-        for batch in (unused & {previous.companion}, unused - {previous.companion}):
-            bpy.data.batch_remove(batch)
+    standing = _other_records(None)
+    unused = set().union(*map(_datablocks, dropped)).difference(*map(_datablocks, standing))
+    companions = {record.companion for record in dropped}
+    # Objects go in quadratic time while a scene still holds them.
+    for batch in (unused & companions, unused - companions):
+        bpy.data.batch_remove(batch)
     needed = _layer_digests(standing)
     for mesh in bpy.data.meshes:
         if OWN_UVS_KEY in mesh and not mesh.library and mesh[OWN_UVS_KEY] not in needed:

@@ -1,11 +1,12 @@
 """The switch, dimmer and tint of each light group: properties of the scene, so that they take keyframes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, FloatProperty, FloatVectorProperty
 
+from ..core.errors import PrelightError
 from ..core.snapshot import Rgb
 from .nodes import rgb
 
@@ -51,6 +52,18 @@ def unregister() -> None:
 
 def controls(scene: bpy.types.Scene) -> Any:
     return getattr(scene, NAME)
+
+
+def control_of(scene: bpy.types.Scene, name: str, baked: Sequence[str]) -> Any:
+    if name not in baked:
+        known = f"Its groups are {', '.join(baked)}." if baked else "It has none."
+        raise PrelightError(
+            f'The bake of "{scene.name}" has no light group "{name}". {known} '
+            "Put a lamp that is on into the group, and bake again."
+        )
+    if name not in controls(scene):
+        fit_controls(scene, baked)
+    return controls(scene)[name]
 
 
 def read_gains(scene: bpy.types.Scene) -> tuple[tuple[str, Rgb], ...]:
