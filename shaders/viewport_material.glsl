@@ -16,6 +16,16 @@ vec3 material_colour(sampler2D image, int slot)
     return max(offset.rgb + (surface.gains[slot] * texel).rgb, vec3(0.0));
 }
 
+vec3 material_tint()
+{
+    return min(material_colour(transmit, 2), vec3(1.0));
+}
+
+bool is_nearly_opaque(vec3 tint)
+{
+    return max(tint.r, max(tint.g, tint.b)) < 0.5;
+}
+
 /* Python cannot give a texture mips. So the smaller levels lie in a column beside the full one. */
 vec3 pyramid_level(ivec2 full, int level)
 {

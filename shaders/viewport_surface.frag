@@ -1,8 +1,4 @@
-/* Scene-linear radiance, and in alpha the surface's MARK_ bits.
- * A surface that lets light through is drawn four times: where it is opaque, as a tint on what lies behind
- * it, to add its own light, and for its depth and marks alone. */
-
-#define NEARLY_OPAQUE 0.5
+/* Scene-linear radiance, and in alpha the surface's MARK_ bits. */
 
 struct Baked {
     vec3 flat_light;
@@ -135,7 +131,7 @@ float checker(vec2 place)
     return 0.5 + 0.5 * wave.x * wave.y;
 }
 
-/* The modes that only lightmaps have. All but the checker read their own map from map0. */
+/* The modes that only lightmaps have. One that has a map of its own finds it in map0. */
 vec3 page_mode(Baked baked, vec3 normal)
 {
     int mode = setup.style.x;
@@ -143,6 +139,10 @@ vec3 page_mode(Baked baked, vec3 normal)
     if (mode == MODE_CHECKER) {
         vec3 tint = mix(vec3(0.55, 0.8, 1.3), vec3(1.3, 1.15, 0.9), checker(texels / 8.0));
         return clay(normal) * tint * mix(0.6, 2.0, checker(texels));
+    }
+    if (mode == MODE_MIPS) {
+        float level = log2(max(max(length(dFdx(texels)), length(dFdy(texels))), 1.0));
+        return 2.0 * clay(normal) * prelight_level_colour(level);
     }
     if (setup.style.w == 0) {
         return clay(normal);
@@ -187,22 +187,17 @@ vec3 shade()
 
 void main()
 {
-    vec3 tint = min(material_colour(transmit, 2), vec3(1.0));
-    float passing = max(tint.r, max(tint.g, tint.b));
-    vec3 emitted = setup.style.x == MODE_LIT ? material_colour(emission, 1) : vec3(0.0);
-    /* Before the discard, after which derivatives are undefined. */
-    vec3 reflected = layer == LAYER_OPAQUE || layer == LAYER_ADDED ? shade() : vec3(0.0);
-    if ((passing < NEARLY_OPAQUE) != (layer == LAYER_OPAQUE)) {
+    vec3 emitted = setup.style.x == MODE_LIT ? glow * material_colour(emission, 1) : vec3(0.0);
+    vec3 reflected = shade();
+    result = vec4(reflected + emitted, traits.x);
+#if defined(SEE_THROUGH)
+    vec3 tint = material_tint();
+    /* Last, since derivatives are undefined after it. */
+    if (is_nearly_opaque(tint) != (layer == LAYER_OPAQUE)) {
         discard;
     }
-
-    if (layer == LAYER_TINT) {
-        result = vec4(tint, 1.0);
+    if (layer == LAYER_ADDED) {
+        result = vec4(reflected * (1.0 - max(tint.r, max(tint.g, tint.b))) + emitted, 0.0);
     }
-    else if (layer == LAYER_ADDED) {
-        result = vec4(reflected * (1.0 - passing) + emitted, 0.0);
-    }
-    else {
-        result = vec4(reflected + emitted, traits.x);
-    }
+#endif
 }

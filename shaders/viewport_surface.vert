@@ -20,6 +20,10 @@ void main()
     mat3 axes = mat3(world_from_object[0].xyz, world_from_object[1].xyz, world_from_object[2].xyz);
     vec4 placed = world_from_object * vec4(position, 1.0);
     gl_Position = state.x == about.y ? setup.clip_from_world * placed : vec4(0.0, 0.0, 2.0, 1.0);
+#if defined(BY_NOTHING)
+    /* Two programs need not round alike, so the depth that is drawn ahead lies a little behind. */
+    gl_Position.z += layer == LAYER_DEPTH ? 2e-6 * gl_Position.w : 0.0;
+#endif
 
     world_position = placed.xyz;
     world_normal = prelight_world_normal(axes, normal);

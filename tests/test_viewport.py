@@ -21,7 +21,7 @@ pytestmark = needs_gpu
 def on_screen(scene, shown=None, selected=(), depth=1, **screen):
     """Linear display colours, over what Blender drew at `depth`."""
     scene.view_settings.view_transform = "Standard"
-    bpy.context.view_layer.update()
+    bpy.context.evaluated_depsgraph_get()
     showing = read_showing(scene)
     cast = Cast(showing.snapshot, scene)
     renderer, actors = Renderer(showing, cast.numbers, Style()), table(cast.table(scene, shown, selected))

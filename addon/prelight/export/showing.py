@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from ..core.details import Detail
 from ..core.layout import Layout
 from ..core.results import Light
-from ..core.snapshot import Indices, Snapshot
+from ..core.snapshot import Indices, Rgb, Snapshot
 from ..output.baked import read_bake
-from ..output.record import Record, read_record
 from ..output.reliefs import read_details
-from ..output.restore import NOT_BAKED, Restored, restore_layout
+from ..sync.gains import read_gains
 
 LitBy = Literal["LIGHTMAP", "VERTEX", "PROBES"]
 
@@ -29,12 +28,14 @@ class Showing:
     layout: Layout
     light: Light
     details: Mapping[str, Detail] = field(default_factory=dict)
-    restored: Restored | None = None  # None if `light` was baked from this very snapshot
+    outdated: frozenset[str] = frozenset()  # the copies that were added, moved or edited after the bake
+    changes: tuple[str, ...] = ()  # all that is not as it was baked
+    gains: Mapping[str, Rgb] = field(default_factory=dict)  # of the groups, which `light` has already
 
-    @cached_property
-    def outdated(self) -> frozenset[str]:
-        """The copies that were added, moved or edited after the bake."""
-        return frozenset(self.restored.unmatched if self.restored else ())
+    def as_switched(self, scene: bpy.types.Scene) -> "Showing":
+        """With its light groups as the scene has them now."""
+        gains = dict(read_gains(scene))
+        return replace(self, light=self.light.mixed(gains), gains=gains) if self.light.groups else self
 
     @cached_property
     def has_probe_lit(self) -> bool:
@@ -44,7 +45,8 @@ class Showing:
     def sky(self) -> tuple[float, ...]:
         """One colour for it, to show through glass."""
         rows, columns = (1 + count // 32 for count in self.snapshot.sky.shape[:2])
-        return tuple(self.snapshot.sky[::rows, ::columns].mean(axis=(0, 1)).tolist())
+        mean = self.snapshot.sky[::rows, ::columns].mean(axis=(0, 1))
+        return tuple((mean * self.gains.get(self.snapshot.sky_group, 1)).tolist())
 
     def bounds(self, copy: int) -> NDArray[np.float64]:
         """(2, 3): the low and the high corner of a box in the world round the copy's own box."""
@@ -55,40 +57,28 @@ class Showing:
         return np.array([middle - reach, middle + reach])
 
     def lit_by(self, copy: int) -> LitBy:
+        """What has no light of its own is lit as if it moved."""
         if self.layout.placements[copy]:
             return "LIGHTMAP"
         return "PROBES" if self.vertex_rows(copy) is None else "VERTEX"
 
     def vertex_rows(self, copy: int) -> tuple[int, Indices | None] | None:
         """A copy's first row of vertex light, and each corner's row from there unless it has one colour."""
-        mesh = self.snapshot.copies[copy].mesh
-        if self.restored:
-            copy, mesh = self.restored.baked_copies[copy], self.restored.baked_meshes[mesh]
-        if self.light.vertices is None or copy == NOT_BAKED:
+        rows = self.light.vertices.layout if self.light.vertices else None
+        if rows is None or not rows.row_counts[copy]:
             return None
-        rows = self.light.vertices.layout
-        if not rows.row_counts[copy]:
-            return None
-        return int(rows.first_rows[copy]), None if rows.is_one_colour(copy) else rows.corner_rows[mesh]
+        corners = None if rows.is_one_colour(copy) else rows.corner_rows[self.snapshot.copies[copy].mesh]
+        return int(rows.first_rows[copy]), corners
 
 
 def read_showing(scene: bpy.types.Scene) -> Showing:
-    """The stored bake. A copy that has only been moved keeps the light that it had."""
-    baked = read_bake(scene, "view")
+    """The stored bake, with every light group on. A copy that has only been moved keeps its light."""
+    baked = read_bake(scene, "view", follow_moves=True)
     snapshot, restored = baked.snapshot, baked.restored
-    if restored.unmatched:
-        restored = _with_moved_copies(read_record(scene), snapshot, restored)
-    return Showing(snapshot, restored.layout, baked.light, read_details(scene, snapshot, []), restored)
-
-
-def _with_moved_copies(record: Record, snapshot: Snapshot, restored: Restored) -> Restored:
-    taken = set(restored.baked_copies.tolist())
-    spare = {r.name: r.world_from_object for number, r in enumerate(record.receivers) if number not in taken}
-    moved = spare.keys() & set(restored.unmatched)
-    if not moved:
-        return restored
-    put_back = (
-        replace(c, world_from_object=spare[c.name]) if c.name in moved else c for c in snapshot.copies
+    changed = {*restored.unmatched, *restored.changes}
+    copies = (copy for copy in snapshot.copies if changed and copy.role != "probe_lit")
+    outdated = frozenset(
+        copy.name for copy in copies if not changed.isdisjoint((copy.name, *copy.material_names))
     )
-    as_baked = restore_layout(record, replace(snapshot, copies=tuple(put_back)))
-    return replace(as_baked, unmatched=restored.unmatched, changes=restored.changes)
+    details = read_details(scene, snapshot, [])
+    return Showing(snapshot, restored.layout, baked.light, details, outdated, restored.changes)

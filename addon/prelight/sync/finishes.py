@@ -1,7 +1,8 @@
 """Finds the images that a material's colours follow, so that a view can show them at full size."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def _number(value: Input, otherwise: float) -> float:
     return max(value[0], 0) if isinstance(value, tuple) else otherwise
 
 
-def _prints(look: Look) -> dict[str, Print | None]:
+def _prints(look: Look) -> dict[str, Any]:
     """A colour gets a print if a single image decides it."""
     closure, cutting = look.shading.closures[0], set(look.shading.cutting)
     texels: dict[Input, Floats] = {}
@@ -52,7 +53,7 @@ def _prints(look: Look) -> dict[str, Print | None]:
                 reflecting.add(value)
                 emitting.update([value] if part.parts else [])
 
-    def following(inputs: set[Input], colour: Callable[[Response], Floats]) -> Print | None:
+    def following(inputs: Collection[Input], colour: Callable[[Response], Floats]) -> Print | None:
         if len(inputs) != 1:
             return None
         (only,) = inputs

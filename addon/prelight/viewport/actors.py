@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import bpy
 import numpy as np
 
 from ..core.layout import Layout
-from ..core.snapshot import Copy, Floats, Mesh, Snapshot
+from ..core.snapshot import Copy, Floats, Mesh, Snapshot, digest
 from ..export.showing import Showing
 from ..sync.meshes import column, read_shape
 from ..sync.properties import PROBE_HEIGHT, stored
+from ..sync.roles import Duties
 from .geometry import AS_READ, DEFORMED, HIDDEN, MARK_OUTDATED, MARK_RESHAPED, MARK_SELECTED
 
 # An actor's entries: three rows of how it has moved since the snapshot; its state, marks, look-up height
@@ -29,6 +31,7 @@ class Cast:
         self._names = list(self._copies)
         self.numbers = {name: number for number, name in enumerate(self._names)}
         self._by_uid: dict[int, int] = {}
+        self._shapes: dict[int, str] = {}  # of those that the viewport shows in another shape than the render
         self._marks = np.zeros(len(self._names), int)
         self._is_static = np.array(
             [any(c.role != "probe_lit" for c in cs) for cs in self._copies.values()], bool
@@ -41,11 +44,25 @@ class Cast:
                 first = self._copies[source.name_full][0]
                 self._starts[number] = matrix if first.is_instance else first.world_from_object
                 self._marks[number] = MARK_RESHAPED * _is_reshaped(source)
+                if self._marks[number] and source.type == "MESH":
+                    self._shapes[number] = _shape_digest(
+                        source.evaluated_get(bpy.context.view_layer.depsgraph)
+                    )
         self._states = np.full(len(self._names), AS_READ)
         self.is_outdated = False
+        self._duties: dict[int, bool] = {}  # by session_uid: whether it was probe-lit
+        self.lacks_movers(scene, scene.objects)
 
     def number(self, source: bpy.types.Object) -> int | None:
         return self._by_uid.get(source.session_uid)
+
+    def lacks_movers(self, scene: bpy.types.Scene, suspects: Iterable[bpy.types.Object]) -> bool:
+        """Whether one of the objects has become probe-lit, or has ceased to be, since the last call."""
+        duties = Duties(scene)
+        now = {source.session_uid: duties.of(source, source).role == "probe_lit" for source in suspects}
+        has_changed = any(is_mover != self._duties.get(uid, False) for uid, is_mover in now.items())
+        self._duties |= now
+        return has_changed
 
     def table(
         self,
@@ -85,14 +102,16 @@ class Cast:
         """Follows an object whose shape may have changed. Returns it alone, if it must be drawn anew."""
         number = self._by_uid[evaluated.original.session_uid]
         copy, *others = self._copies[self._names[number]]
+        if evaluated.type == "EMPTY":
+            return None
         if others or copy.is_instance or evaluated.type != "MESH" or not len(evaluated.data.polygons):
             self._states[number] = HIDDEN  # Blender's own drawing shows through.
             return None
         read = showing.snapshot.meshes[copy.mesh]
-        mesh = read_shape(evaluated.data, read.name, None, False).mesh
-        if np.array_equal(mesh.positions, read.positions) and np.array_equal(mesh.triangles, read.triangles):
+        if _shape_digest(evaluated) == (self._shapes.get(number) or digest(read.positions)):
             self._states[number] = AS_READ
             return None
+        mesh = read_shape(evaluated.data, read.name, None, False).mesh
         self._states[number] = DEFORMED
         slots = np.minimum(mesh.slots, len(copy.materials) - 1)
         snapshot = replace(
@@ -104,7 +123,7 @@ class Cast:
         return Showing(snapshot, Layout((None,), ((),), (), 0), light, showing.details)
 
 
-def _carried_uvs(read: Mesh, mesh: Mesh) -> dict[str, Floats | None]:
+def _carried_uvs(read: Mesh, mesh: Mesh) -> dict[str, Any]:
     """By corner, since a deformed face may be cut into other triangles."""
     count = int(read.corners.max()) + 1
     if count != mesh.corners.max() + 1:
@@ -115,7 +134,11 @@ def _carried_uvs(read: Mesh, mesh: Mesh) -> dict[str, Floats | None]:
             by_corner = np.zeros((count, 2), np.float32)
             by_corner[read.corners] = uvs
             carried[name] = by_corner[mesh.corners]
-    return dict(carried)
+    return carried
+
+
+def _shape_digest(evaluated: bpy.types.Object) -> str:
+    return digest(column(evaluated.data.attributes["position"].data, "vector", np.float32, 3))
 
 
 def _matrices(scene: bpy.types.Scene) -> Floats:

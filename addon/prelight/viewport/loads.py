@@ -33,6 +33,11 @@ class Loads:
         """How many are waiting."""
         return len(self._waiting)
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether everything is there in some version."""
+        return self._waiting.keys() <= self._made.keys()
+
     def want(
         self,
         key: Hashable,

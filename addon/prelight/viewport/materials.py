@@ -35,7 +35,8 @@ class Surface:
     """One material's textures and numbers."""
 
     def __init__(self, material: Material, finish: Finish) -> None:
-        self.lets_light_through = any(material.transmit.factor)
+        self.group, self.is_see_through = material.group, any(material.transmit.factor)
+        self.is_blended = self.is_see_through and not _is_cut_out(finish.transmit)
         self._setup = np.zeros((), _SETUP)
         self._setup["offsets"][:, 3], self._setup["is_smooth"] = -1, 1
         self._setup["gains"][:3] = np.identity(4)
@@ -80,8 +81,18 @@ class Surface:
         image = next((image for image in bpy.data.images if image.name_full == image_name), None)
         if image is None or not image.size[0]:
             return False
-        self._textures[name] = gpu.texture.from_image(image)
+        shared = self._textures[name] = gpu.texture.from_image(image)
+        if gpu.platform.device_type_get() == "SOFTWARE" and bpy.app.version >= (5, 1):
+            shared.anisotropic_filter(False)  # It would make each frame five times as slow.
         return True
+
+
+def _is_cut_out(transmit: Print | None) -> bool:
+    """Whether it lets all light through or none."""
+    if transmit is None or transmit.cutoff is None:
+        return False
+    ends = np.array([transmit.offset, np.sum(transmit.gains, axis=0) + transmit.offset])
+    return np.allclose(np.sort(ends, axis=0), [[0], [1]], atol=1e-3)
 
 
 def want_surfaces(showing: Showing, numbers: set[int], first: Loads, later: Loads) -> None:

@@ -30,8 +30,8 @@ def render_view(
     """
     if bpy.app.background:
         gpu.init()
-    showing = showing or read_showing(scene)
-    bpy.context.view_layer.update()
+    bpy.context.evaluated_depsgraph_get()
+    showing = (showing or read_showing(scene)).as_switched(scene)
     cast = Cast(showing.snapshot, scene)
     renderer, frame = Renderer(showing, cast.numbers, Style(**style)), Frame(size, "RGBA32F")
     renderer.load()

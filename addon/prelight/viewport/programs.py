@@ -8,7 +8,6 @@ from pathlib import Path
 
 import gpu
 
-from ..export.showing import LitBy
 from . import geometry
 from .actors import ACTOR_TEXELS
 from .materials import NORMALS, TEXTURES
@@ -16,9 +15,13 @@ from .style import DETAILS, MODES
 from .textures import TABLE_WIDTH
 from .view_transform import HIGHEST_STOP, LOWEST_STOP
 
-LAYERS = ("OPAQUE", "TINT", "ADDED", "COVER")
-LIGHT_TEXTURES = {"LIGHTMAP": ("page", "map0", "map1", "map2"), "VERTEX": ("vertex_light",), "PROBES": ()}
-_LIBRARY = ("lightmap", "basis", "relief", "sun", "probes")
+# Opaque surfaces are drawn for their depth, so that each pixel is shaded once, and then lit. Where a surface
+# lets light through, it tints what lies behind, adds its own light, and at last gives its depth and marks.
+LAYERS = ("DEPTH", "OPAQUE", "TINT", "ADDED", "COVER")
+LIT_LAYERS = ("OPAQUE", "ADDED")
+NOTHING = "NOTHING"
+LIGHT_TEXTURES = {"LIGHTMAP": ("page", "map0", "map1", "map2"), "VERTEX": ("vertex_light",)}
+_LIBRARY = ("lightmap", "basis", "relief", "sun", "probes", "encodings")
 _HARMONICS = ("red_low", "red_high", "green_low", "green_high", "blue_low", "blue_high", "ninth_and_sun")
 # What is interpolated between the vertices, by the part of the program that needs it.
 _SMOOTH = {
@@ -31,9 +34,11 @@ _SMOOTH = {
 
 
 @cache
-def surface_program(lit_by: LitBy, tables: tuple[str, ...]) -> gpu.types.GPUShader:
-    """`tables` are the kinds of probes that it reads."""
+def surface_program(lit_by: str, tables: tuple[str, ...], is_see_through: bool) -> gpu.types.GPUShader:
+    """`lit_by` is a LitBy, or NOTHING for the layers without light. `tables` are the probes that it reads."""
     info = _info()
+    if is_see_through:
+        info.define("SEE_THROUGH", "1")
     for name in (f"BY_{lit_by}", *(f"WITH_{table.upper()}" for table in tables)):
         info.define(name, "1")
     for slot, (name, width) in enumerate(geometry.ATTRIBUTES.items()):
@@ -47,12 +52,14 @@ def surface_program(lit_by: LitBy, tables: tuple[str, ...]) -> gpu.types.GPUShad
     info.typedef_source(source("viewport_types.glsl"))
     info.uniform_buf(0, "ViewSetup", "setup")
     info.uniform_buf(1, "SurfaceSetup", "surface")
+    info.push_constant("VEC3", "glow")
     info.push_constant("INT", "layer")
-    for slot, name in enumerate(("copies", "actors", *TEXTURES, *LIGHT_TEXTURES[lit_by], *tables)):
+    for slot, name in enumerate(("copies", "actors", *TEXTURES, *LIGHT_TEXTURES.get(lit_by, ()), *tables)):
         info.sampler(slot, "FLOAT_2D", name)
     library = source(*(f"{name}.glsl" for name in _LIBRARY))
     info.vertex_source(library + source("viewport_surface.vert"))
-    info.fragment_source(library + source("viewport_material.glsl", "viewport_surface.frag"))
+    main = "viewport_veil.frag" if lit_by == NOTHING else "viewport_surface.frag"
+    info.fragment_source(library + source("viewport_material.glsl", main))
     return gpu.shader.create_from_info(info)
 
 

@@ -21,11 +21,11 @@ from .frame import Frame
 from .geometry import Paint
 from .loads import Loads
 from .materials import want_surfaces
-from .programs import LAYERS, LIGHT_TEXTURES, surface_program
+from .programs import LAYERS, LIGHT_TEXTURES, LIT_LAYERS, NOTHING, surface_program
 from .style import DETAILS, MODES, Style
 from .textures import as_halves, table, texture
 
-_BLENDING = {"OPAQUE": "NONE", "TINT": "MULTIPLY", "ADDED": "ADDITIVE_PREMULT", "COVER": "NONE"}
+_BLENDING = {"TINT": "MULTIPLY", "ADDED": "ADDITIVE_PREMULT"}
 # ViewSetup in shaders/viewport_types.glsl
 _SETUP = np.dtype([("clip_from_world", "f4", (4, 4)), ("vectors", "f4", (3, 4)), ("style", "i4", 4)])
 
@@ -63,9 +63,11 @@ class Renderer:
 
     def can_show(self, showing: Showing) -> bool:
         old, new = (_drawn_from(one) for one in (self.showing, showing))
-        return all(a is b for a, b in zip(old, new, strict=True)) and (
+        is_alike = (
             self.showing.details.keys() == showing.details.keys()
+            and self.showing.outdated == showing.outdated
         )
+        return is_alike and all(a is b for a, b in zip(old, new, strict=True))
 
     def show(self, showing: Showing, style: Style, changed_pages: Collection[int] = ()) -> None:
         """Asks for whatever is not the very object that it was."""
@@ -86,7 +88,11 @@ class Renderer:
     @property
     def is_whole(self) -> bool:
         """Whether every surface can be drawn with its light, if not yet with its sharpest textures."""
-        return not self._first
+        return self._first.is_whole
+
+    @property
+    def is_reading_light(self) -> bool:
+        return bool(self._first)
 
     @property
     def is_loading(self) -> bool:
@@ -95,7 +101,7 @@ class Renderer:
     def load(self, seconds: float = math.inf) -> None:
         started = time.perf_counter()
         self._first.work(seconds)
-        if self.is_whole:
+        if not self._first:
             self._later.work(seconds - (time.perf_counter() - started))
 
     def _take_plan(self, plan: geometry.Plan) -> None:
@@ -114,12 +120,15 @@ class Renderer:
 
     def _want_for_paints(self) -> None:
         light, every = self.showing.light, self.style.tables(self.showing)
-        for lit_by in sorted({paint.lit_by for paint in self._paints}):
+        materials = self.showing.snapshot.shown_materials
+        kinds = {(paint.lit_by, any(materials[paint.material].transmit.factor)) for paint in self._paints}
+        for lit_by, is_see_through in sorted(kinds):
             names = tuple(name for name in every if lit_by == "PROBES" or name == "reflections")
             for name in names:
                 held = light.probes if name in ("field", "cubes") else getattr(light, name)
                 self._first.want(("table", name), (held,), table, partial(_probe_table, name, held))
-            self._first.want(("program", lit_by), names, partial(_program, lit_by, names))
+            upload = partial(_program, lit_by, names, is_see_through)
+            self._first.want(("program", lit_by, is_see_through), names, upload)
         want_surfaces(self.showing, {paint.material for paint in self._paints}, self._first, self._later)
 
     def deform(self, actor: int, alone: Showing | None) -> None:
@@ -139,7 +148,7 @@ class Renderer:
         with frame.buffer.bind():
             gpu.state.depth_mask_set(True)
             frame.buffer.clear(color=(*self.showing.sky, 0), depth=1)
-            for layer in ("OPAQUE", "TINT", "ADDED"):
+            for layer in LAYERS[:-1]:
                 self._draw_layer(layer, actors)
 
     def cover(self, frame: Frame, actors: gpu.types.GPUTexture) -> None:
@@ -163,9 +172,9 @@ class Renderer:
         return setup
 
     def _draw_layer(self, layer: str, actors: gpu.types.GPUTexture) -> None:
-        gpu.state.blend_set(_BLENDING[layer])
+        gpu.state.blend_set(_BLENDING.get(layer, "NONE"))
         gpu.state.depth_test_set("LESS_EQUAL")
-        gpu.state.depth_mask_set(_BLENDING[layer] == "NONE")
+        gpu.state.depth_mask_set(layer not in _BLENDING)
         for scenery in self._sceneries.values():
             bound = program = None
             for paint, batch, instances in scenery.draws:
@@ -179,19 +188,26 @@ class Renderer:
 
     def _bind(self, paint: Paint, layer: str, **textures: gpu.types.GPUTexture) -> Any:
         """The program, or None if the paint has no part in this layer or is not loaded yet."""
-        program, tables = self._first.get(("program", paint.lit_by)) or (None, ())
         surface = self._first.get(("surface", paint.material))
-        if not (program and surface and (layer == "OPAQUE" or surface.lets_light_through)):
+        if surface is None or (layer in _BLENDING and not surface.is_blended):
             return None
-        textures |= zip(LIGHT_TEXTURES[paint.lit_by], self._light_textures(paint), strict=False)
-        textures |= {name: self._first.get(("table", name)) for name in tables}
-        if not all(textures.values()):
+        if layer == "COVER" and not surface.is_see_through:
             return None
+        lit, tables = self._first.get(("program", paint.lit_by, surface.is_see_through)) or (None, ())
+        lights = dict(zip(LIGHT_TEXTURES.get(paint.lit_by, ()), self._light_textures(paint), strict=False))
+        lights |= {name: self._first.get(("table", name)) for name in tables}
+        if not (lit and all(lights.values())):
+            return None
+        is_lit = layer in LIT_LAYERS
+        program = lit if is_lit else surface_program(NOTHING, (), surface.is_see_through)
         program.bind()
         program.uniform_block("setup", self._first.get(("setup",)))
-        program.uniform_int("layer", LAYERS.index(layer))
         surface.bind(program)
-        for name, image in textures.items():
+        if is_lit:
+            program.uniform_float("glow", self.showing.gains.get(surface.group, (1, 1, 1)))
+        if surface.is_see_through or not is_lit:
+            program.uniform_int("layer", LAYERS.index(layer))
+        for name, image in (textures | lights if is_lit else textures).items():
             program.uniform_sampler(name, image)
         return program
 
@@ -206,11 +222,12 @@ class Renderer:
 def _drawn_from(showing: Showing) -> tuple[object, ...]:
     vertices = showing.light.vertices
     snapshot = showing.snapshot
-    return snapshot.meshes, snapshot.copies, showing.layout, showing.restored, vertices and vertices.layout
+    return snapshot.meshes, snapshot.copies, showing.layout, vertices and vertices.layout
 
 
-def _program(lit_by: LitBy, tables: tuple[str, ...], _: None) -> tuple[gpu.types.GPUShader, tuple[str, ...]]:
-    return surface_program(lit_by, tables), tables
+def _program(lit_by: LitBy, tables: tuple[str, ...], is_see_through: bool, _: None) -> tuple[Any, ...]:
+    surface_program(NOTHING, (), is_see_through)
+    return surface_program(lit_by, tables, is_see_through), tables
 
 
 def _probe_table(name: str, probes: Any) -> Any:

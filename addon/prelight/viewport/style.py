@@ -17,6 +17,11 @@ MODES = (
     ("SUN", "Sun Mask", "White where the sun is seen, black in its shadow"),
     ("OCCLUSION", "Occlusion", "The ambient occlusion map"),
     ("CHECKER", "Texel Checker", "One square for each texel, and a tint for each eight"),
+    (
+        "MIPS",
+        "Mip Levels",
+        "Red where the full lightmap is needed, green for half its size, and blue for less",
+    ),
     ("INVALID", "Invalid Texels", "Red where a texel is buried, or was filled from its neighbours"),
 )
 DETAILS = (
@@ -60,7 +65,7 @@ class Style:
     @property
     def is_data(self) -> bool:
         """Whether it shows something other than light, to which exposure does not apply."""
-        return self.mode in ("SUN", "OCCLUSION", "CHECKER", "INVALID")
+        return self.mode in ("SUN", "OCCLUSION", "CHECKER", "MIPS", "INVALID")
 
     def maps(self, showing: Showing) -> tuple[str, ...]:
         """Those that it reads besides "light", if the bake has them."""
@@ -85,7 +90,7 @@ class Style:
             return _NEEDS[self.mode][1]
         if self.mode == "SUN" and not showing.light.is_sun_apart:
             return _TURN_ON.format("sun mask", "Sun Mask") if showing.light.sun else "This bake has no sun."
-        is_of_texels = self.mode in ("DIRECT", "INDIRECT", "OCCLUSION", "CHECKER", "INVALID")
+        is_of_texels = self.mode in ("DIRECT", "INDIRECT", "OCCLUSION", "CHECKER", "MIPS", "INVALID")
         if is_of_texels and not showing.light.pages:
             return "This view shows lightmaps, and the bake has none. Give an object the role Lightmap."
         if showing.has_probe_lit and self.probes == "HEMISPHERES" and not showing.light.hemispheres:

@@ -1,0 +1,145 @@
+"""The view in Blender's windows. Each redraw loads a little of what is new, and asks for another."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+import blf
+import bpy
+import gpu
+from mathutils import Color
+
+from ..core.results import Light
+from ..core.snapshot import Floats
+from ..export.showing import Showing
+from ..output.report import Report
+from .frame import Display, Frame, Screen
+from .renderer import Eye
+from .stage import Stage
+from .style import Style
+
+STEP_SECONDS = 0.05  # after which one redraw or one tick of a timer starts no further work
+# The share of its distance by which a subdivided surface is drawn nearer than it is.
+LEAD = 0.02
+
+
+class View:
+    """Holds no reference into Blender, which an undo would spoil."""
+
+    def __init__(self, scene_uid: int, view_transform: Floats) -> None:
+        self.scene_uid, self.style, self._view_transform = scene_uid, Style(), view_transform
+        self.report: Report | None = None  # of the stored bake, if that is what it shows
+        self.reading: Iterator[None] | None = None  # the steps that are left of reading the stored bake
+        self.fault = ""
+        self.stage: Stage | None = None
+        self._drawn: Stage | None = None  # An older stage stays on view until the newest is whole.
+        self._frames: dict[int, Frame] = {}
+
+    @property
+    def showing(self) -> Showing | None:
+        """With the light groups as they are switched. None until the scene has been read."""
+        return self.stage.renderer.showing if self.stage else None
+
+    @property
+    def light(self) -> Light:
+        return self.showing.light if self.showing else Light(())
+
+    @property
+    def is_preview(self) -> bool:
+        return self.report is None
+
+    @property
+    def is_loading(self) -> bool:
+        return not self.fault and bool(self.reading or (self.stage and self.stage.renderer.is_loading))
+
+    @property
+    def is_outdated(self) -> bool:
+        stage = None if self.is_preview else self.stage
+        return bool(stage and (stage.cast.is_outdated or stage.unmixed.changes or stage.unmixed.outdated))
+
+    @property
+    def notice(self) -> str:
+        """What keeps the view from showing what its mode promises, and the remedy."""
+        return self.fault or (self.style.notice(self.showing) if self.showing else "")
+
+    def take(self, scene: bpy.types.Scene, showing: Showing, changed_pages: Collection[int] = ()) -> None:
+        if not (self.stage and self.stage.take(scene, showing, changed_pages)):
+            self.stage = Stage(scene, showing, self.style)
+        self.fault = ""
+        redraw()
+
+    def restyle(self, style: Style) -> None:
+        self.style = style
+        for stage in self._stages():
+            stage.renderer.show(stage.renderer.showing, style)
+        redraw()
+
+    def note_edits(self, reshaped: Collection[int]) -> None:
+        for stage in self._stages():
+            stage.note_edits(reshaped)
+
+    def _stages(self) -> set[Stage]:
+        return {stage for stage in (self.stage, self._drawn) if stage}
+
+    @cached_property
+    def _display(self) -> Display:
+        return Display(self._view_transform)
+
+    def draw(self, context: bpy.types.Context) -> None:
+        if self.stage is None:
+            return
+        self.stage.follow(context)
+        if self.stage.renderer.is_loading:
+            self.stage.renderer.load(STEP_SECONDS)
+            if not bpy.app.timers.is_registered(redraw):
+                bpy.app.timers.register(redraw)  # A redraw that is asked for during one is forgotten.
+        if self.stage.renderer.is_whole:
+            self._drawn = self.stage
+        if self._drawn:
+            renderer, actors, frame = self._drawn.renderer, self._drawn.actors(context), self._frame(context)
+            renderer.draw(
+                frame, Eye(context.region_data.view_matrix, context.region_data.window_matrix), actors
+            )
+            renderer.cover(frame, actors)
+            self._display.draw(frame, self.style, _screen(context))
+
+    def _frame(self, context: bpy.types.Context) -> Frame:
+        key, size = context.region.as_pointer(), tuple(gpu.state.viewport_get()[2:])
+        if key not in self._frames or self._frames[key].size != size:
+            alive = {region.as_pointer() for region in _regions()}
+            self._frames = {k: frame for k, frame in self._frames.items() if k in alive} | {key: Frame(size)}
+        return self._frames[key]
+
+    def draw_text(self, context: bpy.types.Context) -> None:
+        text = self.notice or "Loading the bake" * (self._drawn is None)
+        text = text or "The bake is outdated" * (self.style.marks_outdated and self.is_outdated)
+        scale = context.preferences.system.ui_scale
+        covered = sum(region.width for region in context.area.regions if region.type == "UI")
+        blf.size(0, 12 * scale)
+        blf.position(
+            0, max(context.region.width - covered - blf.dimensions(0, text)[0], 0) / 2, 20 * scale, 0
+        )
+        blf.color(0, 1, 0.8, 0.3, 1)
+        blf.enable(0, blf.SHADOW)
+        blf.shadow(0, 6, 0, 0, 0, 1)
+        blf.draw(0, text)
+        blf.disable(0, blf.SHADOW)
+
+
+def _regions() -> list[bpy.types.Region]:
+    areas = (area for window in bpy.context.window_manager.windows for area in window.screen.areas)
+    return [r for area in areas if area.type == "VIEW_3D" for r in area.regions if r.type in ("WINDOW", "UI")]
+
+
+def redraw() -> None:
+    for region in _regions():
+        region.tag_redraw()
+
+
+def _screen(context: bpy.types.Context) -> Screen:
+    outline = Color(context.preferences.themes[0].view_3d.object_active).from_srgb_to_scene_linear()
+    eye = context.region_data
+    if eye.is_perspective:  # One minus depth falls with the distance.
+        lead = LEAD, -LEAD
+    else:
+        lead = LEAD * abs(eye.window_matrix[2][2]) * eye.view_distance / 2, 0.0
+    return Screen(context.scene.view_settings.exposure, outline, lead)
