@@ -125,8 +125,8 @@ void pl_light_receivers(pl_job *job, const pl_solver *solver, const pl_wish *wis
     for (uint32_t r = 0; r < tile->count; r++) {
         pl_received *received = &self->received[r];
         received->gathered.flat = with_noise(pl_gather_half(gather, 0, r), pl_gather_half(gather, 1, r));
-        for (uint32_t i = 0; i < PL_BASIS && tile->has_frames; i++)
-            received->gathered.basis[i] = pl_gather_basis(gather, i, r);
+        if (tile->has_frames)
+            pl_gather_basis(gather, r, received->gathered.basis);
         received->nearness = pl_gather_nearness(gather, r);
         received->direct = light.shades[r];
     }
@@ -135,9 +135,6 @@ void pl_light_receivers(pl_job *job, const pl_solver *solver, const pl_wish *wis
     if (wish->occlusion_radius > 0)
         find_openness(solver, wish->occlusion_radius, tracer, self);
 }
-
-/* What an even sky of 1 gives each basis vector: (1 + its cosine to the normal) / 2. */
-#define EVEN_BASIS 0.78867513f
 
 pl_shade pl_finish_shade(const pl_wish *wish, const pl_shade *gathered, const pl_shade *direct,
                          float openness)
@@ -151,8 +148,8 @@ pl_shade pl_finish_shade(const pl_wish *wish, const pl_shade *gathered, const pl
     sum.flat.a = 0;
     if (wish->flags & PL_WISH_BASIS) {
         for (uint32_t i = 0; i < PL_BASIS; i++)
-            sum.basis[i] =
-                rgba_step(direct->basis[i], rgba_add(gathered->basis[i], rgba_grey(EVEN_BASIS * lack)), kept);
+            sum.basis[i] = rgba_step(direct->basis[i],
+                                     rgba_add(gathered->basis[i], rgba_grey(PL_EVEN_BASIS * lack)), kept);
         pl_fit_basis(sum.flat, sum.basis);
     }
     return sum;

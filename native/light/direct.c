@@ -225,6 +225,20 @@ static float noise_of(const tally *total, float others)
     return pl_max(sqrtf(squares / PL_LANES), edge);
 }
 
+/* The halves of a narrow penumbra may agree by chance, but the spread of its samples cannot hide. Stratified,
+ * their mean converges as the count to the power of 3/4. */
+static float worst_noise_of(const tally *total, float others)
+{
+    float count = 2 * (float)total->samples;
+    float worst = 0;
+    for (uint32_t lane = 0; lane < PL_LANES; lane++) {
+        float sum = v3_brightness(v3_add(v3_lane(&total->sums[0], lane), v3_lane(&total->sums[1], lane)));
+        float variance = (count * total->squares[lane] - sum * sum) / pl_square(sum + count * others);
+        worst = sum < 0.9999f * total->unshadowed[lane] ? pl_max(variance, worst) : worst;
+    }
+    return sqrtf(worst / (count * sqrtf(count)));
+}
+
 static bool met_nothing(const tally *total)
 {
     bool all = true;
@@ -275,6 +289,8 @@ static float light_packet(const lighting *self, const group *lamps, uint32_t pac
         sample_packet(self, lamps->node, packet, 2 * total->samples, total);
         total->noise = noise_of(total, others);
     }
+    if (total->samples >= effort->most_samples)
+        total->noise = pl_max(total->noise, worst_noise_of(total, others));
     return 1 / (float)total->samples;
 }
 

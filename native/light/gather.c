@@ -19,43 +19,6 @@ enum { FIRST_LOOK = 2, FIRST_GUIDED_ROUND = 2 };
 /* And below this share of that, light counts as none. */
 #define BLACK 1e-3f
 
-/* Look-ups go in a loop of their own, so that the processor waits for their memory all at once. */
-PL_INLINE void find_candidates(const pl_patch_light *light, const pl_packet *packet,
-                               pl_candidates candidates[PL_LANES])
-{
-    const pl_patches *patches = &light->network->patches;
-    uint32_t kinds[PL_LANES];
-    for (uint32_t lane = 0; lane < PL_LANES; lane++)
-        kinds[lane] = patches->table.kinds[packet->triangle[lane] == PL_NONE ? 0 : packet->triangle[lane]];
-    uint64_t keys[PL_LANES];
-    for (uint32_t lane = 0; lane < PL_LANES; lane++) {
-        vec3 position = v3_step(v3_lane(&packet->origin, lane), v3_lane(&packet->direction, lane),
-                                packet->distance[lane]);
-        keys[lane] = pl_sheet_key_at(&patches->table, kinds[lane], position);
-        PL_PREFETCH(&patches->table.slots[keys[lane] >> patches->table.slot_shift]);
-    }
-    for (uint32_t lane = 0; lane < PL_LANES; lane++) {
-        bool against_winding = v3_dot(v3_lane(&packet->winding, lane), v3_lane(&packet->direction, lane)) > 0;
-        candidates[lane] =
-            pl_patches_at(patches, kinds[lane], keys[lane], against_winding, packet->distance[lane]);
-        PL_PREFETCH(&light->radiance[light->bounces][PL_FIRST_PATCH + candidates[lane].first]);
-    }
-}
-
-PL_INLINE rgba hit_radiance(pl_gather *self, const pl_packet *packet, uint32_t lane, pl_candidates candidates,
-                            float level, uint32_t seed)
-{
-    const pl_patch_light *light = self->light;
-    if (pl_patch_will_do(light, &self->effort->path, candidates, 0)) {
-        pl_guess guess = pl_guess_radiance(candidates, light->radiance[light->bounces], level);
-        if (!pl_is_checked(guess, seed))
-            return guess.radiance;
-    }
-    pl_ray ray;
-    pl_lane_to_ray(packet, lane, &ray);
-    return pl_path_radiance(self->tracer, light, &self->effort->path, &ray, level, seed);
-}
-
 PL_KERNEL void gather_packet(pl_gather *self, uint32_t packet, pl_stratum stratum, float weight)
 {
     pl_guided guided;
@@ -69,20 +32,21 @@ PL_KERNEL void gather_packet(pl_gather *self, uint32_t packet, pl_stratum stratu
     if (self->tile->has_frames)
         pl_find_basis_ratios(spots, &rays->direction, &ratios);
     pl_trace_bounces(self->tracer, rays);
-    find_candidates(self->light, rays, candidates);
+    pl_find_candidates(self->light, rays, candidates);
     for (uint32_t lane = 0; lane < PL_LANES; lane++) {
         uint32_t receiver = packet * PL_LANES + lane;
         rgba radiance = rgba_grey(0);
         if (rays->triangle[lane] != PL_NONE) {
             self->back_hits[receiver] += candidates[lane].is_shut;
             self->nearness[receiver] += 1 / (1 + candidates[lane].widths);
-            radiance = hit_radiance(self, rays, lane, candidates[lane], self->levels[receiver],
-                                    pl_hash2(seed, receiver));
+            radiance = pl_hit_radiance(self->tracer, self->light, &self->effort->path, rays, lane,
+                                       candidates[lane], self->levels[receiver], pl_hash2(seed, receiver));
         } else if (rays->distance[lane] >= 0) {
             radiance = self->light->radiance[0][pl_sky_cell(v3_lane(&rays->direction, lane))];
         }
         radiance = rgba_mul(radiance, rgba_from(v3_lane(&rays->tint, lane)));
         pl_guide_learn(&self->guide, guided.bins[lane], rgba_brightness(radiance));
+        radiance.a = 1;
         radiance = rgba_scale(radiance, weight * self->guide.weights[guided.bins[lane]]);
         self->sums[stratum.half][receiver] = rgba_add(self->sums[stratum.half][receiver], radiance);
         if (self->tile->has_frames) {
@@ -208,5 +172,23 @@ void pl_gather_finish(pl_gather *self, const pl_direct *direct)
         shot += count;
         if (left <= 2 * longest)
             return;
+    }
+}
+
+/* A grazing ray weighs much along the basis, so even an even sky would be noisy. But its true value is known:
+ * the same rays' error on a sky as bright as the packet's mean light is taken off (a control variate). */
+void pl_gather_basis(const pl_gather *gather, uint32_t receiver, rgba basis[PL_BASIS])
+{
+    uint32_t packet = receiver / PL_LANES;
+    float weight = 0.5f / gather->weights[packet];
+    rgba even = {0};
+    for (uint32_t r = packet * PL_LANES; r < (packet + 1) * PL_LANES; r++)
+        even = rgba_step(even, rgba_add(gather->sums[0][r], gather->sums[1][r]), weight / PL_LANES);
+    /* Beside a wall, the packet may be far brighter than this receiver. */
+    float own = brightness_of(gather, receiver);
+    even = rgba_scale(even, pl_min(2 * own / (rgba_brightness(even) + 1e-30f), 1));
+    for (uint32_t i = 0; i < PL_BASIS; i++) {
+        rgba found = rgba_scale(gather->basis_sums[receiver][i], weight);
+        basis[i] = rgba_step(found, even, PL_EVEN_BASIS - found.a);
     }
 }

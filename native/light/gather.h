@@ -18,7 +18,7 @@ typedef struct pl_gather {
     const pl_gather_effort *effort;
     const pl_tile *tile;
     rgba sums[2][PL_TILE_SIZE];
-    rgba basis_sums[PL_TILE_SIZE][PL_BASIS]; /* of both halves, if the tile has frames */
+    rgba basis_sums[PL_TILE_SIZE][PL_BASIS]; /* of both halves; alpha is that of an even sky of 1 */
     float weights[PL_TILE_PACKETS];          /* of the sums */
     float levels[PL_TILE_SIZE];              /* the brightness so far */
     uint32_t back_hits[PL_TILE_SIZE];
@@ -41,10 +41,8 @@ PL_INLINE rgba pl_gather_half(const pl_gather *gather, uint32_t half, uint32_t r
     return rgba_scale(gather->sums[half][receiver], 1 / gather->weights[receiver / PL_LANES]);
 }
 
-PL_INLINE rgba pl_gather_basis(const pl_gather *gather, uint32_t vector, uint32_t receiver)
-{
-    return rgba_scale(gather->basis_sums[receiver][vector], 0.5f / gather->weights[receiver / PL_LANES]);
-}
+/* Irradiance / pi along each basis vector. */
+void pl_gather_basis(const pl_gather *gather, uint32_t receiver, rgba basis[PL_BASIS]);
 
 /* Of both halves together. */
 PL_INLINE uint32_t pl_gather_rays(const pl_gather *gather, uint32_t receiver)

@@ -63,3 +63,41 @@ PL_INLINE bool pl_is_checked(pl_guess guess, uint32_t seed)
 {
     return pl_unit_float(seed) < guess.chance;
 }
+
+/* Look-ups go in a loop of their own, so that the processor waits for their memory all at once. */
+PL_INLINE void pl_find_candidates(const pl_patch_light *light, const pl_packet *packet,
+                                  pl_candidates candidates[PL_LANES])
+{
+    const pl_patches *patches = &light->network->patches;
+    uint32_t kinds[PL_LANES];
+    for (uint32_t lane = 0; lane < PL_LANES; lane++)
+        kinds[lane] = patches->table.kinds[packet->triangle[lane] == PL_NONE ? 0 : packet->triangle[lane]];
+    uint64_t keys[PL_LANES];
+    for (uint32_t lane = 0; lane < PL_LANES; lane++) {
+        vec3 position = v3_step(v3_lane(&packet->origin, lane), v3_lane(&packet->direction, lane),
+                                packet->distance[lane]);
+        keys[lane] = pl_sheet_key_at(&patches->table, kinds[lane], position);
+        PL_PREFETCH(&patches->table.slots[keys[lane] >> patches->table.slot_shift]);
+    }
+    for (uint32_t lane = 0; lane < PL_LANES; lane++) {
+        bool against_winding = v3_dot(v3_lane(&packet->winding, lane), v3_lane(&packet->direction, lane)) > 0;
+        candidates[lane] =
+            pl_patches_at(patches, kinds[lane], keys[lane], against_winding, packet->distance[lane]);
+        PL_PREFETCH(&light->radiance[light->bounces][PL_FIRST_PATCH + candidates[lane].first]);
+    }
+}
+
+/* pl_path_radiance for one lane, with the commonest case inline. */
+PL_INLINE rgba pl_hit_radiance(pl_tracer *tracer, const pl_patch_light *light, const pl_path_def *def,
+                               const pl_packet *packet, uint32_t lane, pl_candidates candidates, float level,
+                               uint32_t seed)
+{
+    if (pl_patch_will_do(light, def, candidates, 0)) {
+        pl_guess guess = pl_guess_radiance(candidates, light->radiance[light->bounces], level);
+        if (!pl_is_checked(guess, seed))
+            return guess.radiance;
+    }
+    pl_ray ray;
+    pl_lane_to_ray(packet, lane, &ray);
+    return pl_path_radiance(tracer, light, def, &ray, level, seed);
+}

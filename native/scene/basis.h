@@ -33,6 +33,9 @@ PL_INLINE pl_frame pl_frame_at(const pl_scene *scene, pl_place place, vec3 norma
  * grazing ray could outweigh all others. */
 #define PL_GRAZING 0.05f
 
+/* What an even sky of 1 gives each basis vector: (1 + its cosine to the normal) / 2. */
+#define PL_EVEN_BASIS 0.78867513f
+
 /* What light from `direction` gives each basis vector, over what it gives the normal. */
 PL_INLINE vec3 pl_basis_ratios(vec3 normal, pl_frame frame, vec3 direction)
 {
