@@ -16,6 +16,7 @@ PYTHON = [
     "sync",
     "output",
     "export",
+    "live",
     "baking",
     "tracing",
     "api",

@@ -10,12 +10,12 @@ from typing import Any
 import bpy
 
 from . import __version__, sync
-from .baking import WATCH_SECONDS as WATCH_SECONDS
 from .baking import Baking as Baking
 from .core.errors import PrelightError, Problem
 from .core.progress import Progress
 from .core.relief import Recipe
 from .core.settings import Settings
+from .core.work import WATCH_SECONDS as WATCH_SECONDS
 from .export.folder import MANIFEST, REPORT, SCENE, page_name, replacing_export
 from .export.gltf import write_scene
 from .export.manifest import manifest
@@ -41,14 +41,19 @@ def bake(
     *,
     scene: bpy.types.Scene = None,
     light_set: str | None = None,
+    only: Iterable[bpy.types.Object] | None = None,
+    only_probes: bool = False,
     watch: Callable[[Baking], None] | None = None,
     **settings: Any,
 ) -> Report:
-    """Bakes into the scene, and blocks. Settings that are left out come from the scene's."""
+    """Bakes into the scene, and blocks. Settings that are left out come from the scene's.
+
+    With `only` some objects, or `only_probes`, all else keeps its stored light.
+    """
     scene = prepare(scene)
     if light_set is not None:
         LightSets(scene).choose(light_set)
-    baking = Baking(scene, sync.read_settings(scene, **settings))
+    baking = Baking(scene, sync.read_settings(scene, **settings), only=only, only_probes=only_probes)
     baking.wait(watch)
     return baking.store(scene)
 

@@ -1,32 +1,33 @@
 """A bake under way: the scene is read and stored on the main thread, and solved on a worker."""
 
-import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Iterable
+from concurrent.futures import Future
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import bpy
 
-from . import sync
+from . import live, sync
 from .core import stages
-from .core.errors import PrelightError
-from .core.group_passes import light_in_groups
+from .core.canvas import Canvas
+from .core.errors import Cancelled, PrelightError
+from .core.following import Session
+from .core.group_passes import group_names, light_in_groups
 from .core.layout import Layout
-from .core.progress import Progress
+from .core.results import Light
+from .core.selection import Selection
 from .core.settings import Settings
 from .core.solver import Solver
 from .core.vertices import coarse_meshes
+from .core.work import Work
 from .output import record, store
 from .output.digests import Digests, geometry_digest, take_digests
 from .output.light_files import LightFiles, encode_light
 from .output.light_sets import shared_layout
 from .output.outdated import take_marks
+from .output.partial import read_selection
 from .output.report import Report, peak_memory
-
-WATCH_SECONDS = 0.1
-# A stage must run this long before its pace tells the time left.
-STEADY_SECONDS = 1.0
+from .sync.slices import Slices
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,37 +38,87 @@ class _Solved:
     report: Report
 
 
-class Baking:
-    """A bake under way on a worker thread. It holds no Blender data, and changes none until `store`."""
+class Baking(Work[_Solved]):
+    """It holds no Blender data, and changes none until `store`."""
 
-    def __init__(self, scene: bpy.types.Scene, settings: Settings, *, pack: bool = False) -> None:
-        self.progress, self._pack = Progress(), pack
-        self._stage_first_seen = ("", 0.0, 0.0)  # its name, the time, the fraction
+    def __init__(
+        self,
+        scene: bpy.types.Scene,
+        settings: Settings,
+        *,
+        pack: bool = False,
+        preview: bool = False,
+        only: Iterable[bpy.types.Object] | None = None,
+        only_probes: bool = False,
+    ) -> None:
+        """With `only` or `only_probes`, all else keeps its stored light.
+
+        `preview` is for a window: the scene is read in calls of `advance`, the `canvas` gets pictures of a
+        whole bake, and that takes over what live mode has solved.
+        """
+        super().__init__()
         if not scene.is_editable:
             raise PrelightError(
                 f'The scene "{scene.name}" is linked, so it cannot keep a bake. Bake it in its own file.'
             )
-        with self.progress.stage("Reading the scene", 0):
-            record.check_version(scene)
-            self._snapshot = sync.read_scene(scene, settings)
-            self._marks = take_marks(scene)
-            locked = shared_layout(scene, self._snapshot, settings)
-        worker = ThreadPoolExecutor(1, "prelight")
-        self._future = worker.submit(self._solve, settings, locked, sync.open_image_io())
-        worker.shutdown(wait=False)
+        record.check_version(scene)
+        self._settings, self._pack, self._only_probes = settings, pack, only_probes
+        self._sources = None if only is None and not only_probes else {each.name_full for each in only or ()}
+        self._is_shown = preview and self._sources is None
+        running = live.running()
+        self._live = (
+            running if self._is_shown and running and running.scene_uid == scene.session_uid else None
+        )
+        self.canvas = self._live.canvas if self._live else Canvas()
+        self._slices = Slices(scene, settings) if preview else None
+        self._future = Future()
+        if not preview:
+            self._begin(scene)
 
-    def _solve(self, settings: Settings, locked: Layout | None, images: Any) -> _Solved:
+    def advance(self, scene: bpy.types.Scene) -> None:
+        """Reads a little more of the scene, and at last starts the worker. `store` raises any error."""
+        if not self._slices:
+            return
+        try:
+            with self.progress.stage("Reading the scene", 0):
+                is_ready = self._slices.step()
+            if is_ready:
+                self._slices = None
+                self._begin(scene)
+        except Exception as error:
+            self._fail(error)
+
+    def _fail(self, error: Exception) -> None:
+        self._slices = None
+        self._future.set_exception(error)
+
+    def _begin(self, scene: bpy.types.Scene) -> None:
+        settings = self._settings
+        with self.progress.stage("Reading the scene", 0):
+            self._snapshot = snapshot = sync.read_scene(scene, settings)
+            self._marks = take_marks(scene)
+            locked = selection = None
+            if self._sources is None:
+                locked = shared_layout(scene, snapshot, settings)
+            else:
+                selection = read_selection(scene, snapshot, settings, self._sources, self._only_probes)
+        self._unseen = selection.unseen if selection else ()
+        if self._live:
+            live.detach()
+        else:
+            live.stop()
+        self._start(self._solve, locked, selection, sync.open_image_io())
+
+    def _solve(self, locked: Layout | None, selection: Selection | None, images: Any) -> _Solved:
         snapshot, progress = self._snapshot, self.progress
-        solver = Solver(snapshot, settings, progress)
-        places = stages.place(solver, stages.lay(solver, locked))
-        light = light_in_groups(solver, places, lambda _: stages.light(solver, places))
+        solver, places, light = self._light_selection(selection) if selection else self._light_all(locked)
         layout, effort = places.layout, solver.effort
         with progress.stage("Encoding", 0.99):
             files = encode_light(images, light, progress)
             digests = take_digests(snapshot, [geometry_digest(mesh) for mesh in snapshot.meshes])
         report = Report(
             problems=(*snapshot.problems, *places.problems, *coarse_meshes(snapshot, places.vertices)),
-            settings=asdict(settings),
+            settings=asdict(self._settings),
             seconds=dict(progress.seconds),
             solver_seconds=effort.seconds,
             rays=effort.rays,
@@ -78,36 +129,41 @@ class Baking:
         )
         return _Solved(layout, digests, files, report)
 
-    @property
-    def is_done(self) -> bool:
-        return self._future.done()
-
-    def status(self) -> str:
-        """The stage and, once it can be told, the time left."""
-        now, fraction, stage = time.perf_counter(), self.progress.fraction, self.progress.stage_name
-        if stage != self._stage_first_seen[0]:
-            self._stage_first_seen = stage, now, fraction
-        _, since, start = self._stage_first_seen
-        if now - since < STEADY_SECONDS or fraction <= start:
-            return stage
-        minutes, seconds = divmod(round((1 - fraction) * (now - since) / (fraction - start)), 60)
-        return f"{stage}, {minutes}:{seconds:02} left"
-
-    def wait(self, watch: Callable[["Baking"], None] | None = None) -> None:
-        """Blocks until the worker is done. Ctrl-C, or an exception from `watch`, stops the worker first."""
+    def _light_all(self, locked: Layout | None) -> tuple[Solver, stages.Places, Light]:
+        snapshot, settings, canvas = self._snapshot, self._settings, None
+        if self._is_shown:
+            session = self._live.hand_over(self.progress) if self._live else Session(self.canvas)
+            self._live, self.canvas.is_exact = None, True
+            solver = session.sketch(snapshot, settings, locked, self.progress)
+            places = session.place(solver)
+            # A pass of one light group is no picture of the scene, so then the sketch stays.
+            canvas = None if group_names(snapshot, settings) else self.canvas
+        else:
+            solver = Solver(snapshot, settings, self.progress)
+            places = stages.place(solver, stages.lay(solver, locked))
         try:
-            while not wait([self._future], WATCH_SECONDS).done:
-                if watch:
-                    watch(self)
-        except BaseException:
-            self.stop()
-            raise
+            light = light_in_groups(solver, places, lambda _: stages.light(solver, places, canvas))
+            if self._is_shown:
+                self.canvas.finish(replace(light, groups=None))
+        finally:
+            self.canvas.forget()
+        return solver, places, light
+
+    def _light_selection(self, selection: Selection) -> tuple[Solver, stages.Places, Light]:
+        solver = Solver(self._snapshot, self._settings, self.progress)
+        laid = stages.lay(solver, selection.layout, selection.copies)
+        laid.lightmaps.keep_texels()
+        places = stages.place(solver, laid if selection.has_probes else replace(laid, field=None))
+
+        def shine(group: str) -> Light:
+            return selection.merge(laid.lightmaps, stages.light(solver, places), group)
+
+        return solver, places, light_in_groups(solver, places, shine)
 
     def stop(self) -> None:
-        """Returns once the worker has ended. A bake that was done already can still be stored."""
-        if not self.is_done:
-            self.progress.cancel()
-            wait([self._future])
+        if self._slices:
+            self._fail(Cancelled("Stopped. The last bake stands."))
+        super().stop()
 
     def store(self, scene: bpy.types.Scene) -> Report:
         """Raises what the worker raised. Main thread only."""
@@ -123,6 +179,7 @@ class Baking:
                 solved.report,
                 pack=self._pack,
                 marks=self._marks,
+                unseen=self._unseen,
             )
         report = replace(report, seconds=self.progress.seconds)
         record.write_report(scene, report)

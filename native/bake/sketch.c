@@ -166,8 +166,8 @@ PL_INLINE rgba ambient_at(const pl_sketch *sketch, uint32_t grid, pl_spot spot, 
     return sum.a > 1e-20f ? rgba_scale(sum, 1 / sum.a) : rgba_grey(0);
 }
 
-void pl_sketch_places(const pl_solver *solver, const pl_sketch *sketch, const pl_wish *wish,
-                      pl_sketching *self)
+PL_KERNEL void sketch_places(const pl_solver *solver, const pl_sketch *sketch, const pl_wish *wish,
+                             pl_sketching *self)
 {
     const pl_scene *scene = &solver->scene;
     /* The two halves of a receiver are two spots here, so each spot gets one ray where it would get two. */
@@ -211,6 +211,12 @@ void pl_sketch_places(const pl_solver *solver, const pl_sketch *sketch, const pl
     }
 }
 
+void pl_sketch_places(const pl_solver *solver, const pl_sketch *sketch, const pl_wish *wish,
+                      pl_sketching *self)
+{
+    sketch_places(solver, sketch, wish, self);
+}
+
 typedef struct many {
     const pl_solver *solver;
     const pl_sketch *sketch;
@@ -225,15 +231,20 @@ static void sketch_run(void *context, uint32_t begin, uint32_t end, uint32_t wor
     const many *self = context;
     const pl_scene *scene = &self->solver->scene;
     pl_sketching *work = &self->workspaces[worker];
-    for (; begin < end; begin += work->count) {
-        const pl_place *places = self->places + begin;
-        for (work->count = 0; begin + work->count < end && pl_view_of(scene, places[work->count].triangle) ==
-                                                               pl_view_of(scene, places->triangle);
-             work->count++)
-            work->places[work->count] = places[work->count];
-        pl_sketch_places(self->solver, self->sketch, self->wish, work);
+    while (begin < end) {
+        uint32_t owners[PL_TILE_SIZE];
+        const pl_view *view = pl_view_of(scene, self->places[begin].triangle);
+        for (work->count = 0; begin < end && pl_view_of(scene, self->places[begin].triangle) == view;
+             begin++) {
+            self->light[begin] = rgba_grey(0);
+            owners[work->count] = begin;
+            work->places[work->count] = self->places[begin];
+            work->count += scene->surfaces[self->places[begin].triangle].area > 0;
+        }
+        if (work->count)
+            sketch_places(self->solver, self->sketch, self->wish, work);
         for (uint32_t i = 0; i < work->count; i++)
-            self->light[begin + i] = work->light[i];
+            self->light[owners[i]] = work->light[i];
     }
 }
 
@@ -241,9 +252,8 @@ bool pl_sketch_many(pl_job *job, const pl_solver *solver, const pl_sketch *sketc
                     const pl_place *places, uint32_t count, rgba *light)
 {
     for (uint32_t i = 0; i < count; i++)
-        if (places[i].triangle >= solver->scene.triangle_count ||
-            solver->scene.surfaces[places[i].triangle].area == 0)
-            return pl_fail(job, PL_BAD_INPUT, "place %u is on a missing triangle, or on one without area", i);
+        if (places[i].triangle >= solver->scene.triangle_count)
+            return pl_fail(job, PL_BAD_INPUT, "place %u is on a missing triangle", i);
     pl_arena scratch = {0};
     many work = {solver, sketch, wish, places, light, PL_NEW(job, &scratch, pl_sketching, job->threads)};
     pl_parallel_for(job, count, PL_TILE_SIZE, sketch_run, &work);

@@ -39,7 +39,8 @@ bool pl_sketch_light(pl_job *job, const pl_solver *solver, uint32_t bounces, pl_
 void pl_sketch_places(const pl_solver *solver, const pl_sketch *sketch, const pl_wish *wish,
                       pl_sketching *self);
 
-/* The same for any number of places. It is quickest if each lies near the next. */
+/* The same for any number of places. It is quickest if each lies near the next. Alpha is 1, and 0 on a
+ * triangle without area. */
 bool pl_sketch_many(pl_job *job, const pl_solver *solver, const pl_sketch *sketch, const pl_wish *wish,
                     const pl_place *places, uint32_t count, rgba *light);
 

@@ -88,7 +88,8 @@ static void focus_on_chosen(const pl_scene *scene, const uint32_t *is_chosen, ui
         if (!is_chosen[scene->surfaces[t].copy]) {
             pl_box own = bounds_of(scene, t);
             vec3 gap = v3_max(v3_max(v3_sub(own.low, chosen.high), v3_sub(chosen.low, own.high)), (vec3){0});
-            widths[t] *= pl_clamp(v3_length(gap) / (FINE_REACH * widths[t]), 1, MOST_GROWTH);
+            if (chosen.low.x <= chosen.high.x)
+                widths[t] *= pl_clamp(v3_length(gap) / (FINE_REACH * widths[t]), 1, MOST_GROWTH);
             pages[t] = PL_NONE;
         }
 }

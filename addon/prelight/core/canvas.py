@@ -17,6 +17,11 @@ from .layout import Layout
 from .lightmaps import STAGE, VIEWER, Lightmaps
 from .results import Light, sun_of
 from .snapshot import Floats, Indices, Snapshot
+from .solver import Solver
+from .vertex_light import VertexLight
+from .vertex_sketch import sketch_rows
+from .vertices import VertexPlaces
+from .wishes import is_sun_apart, wish_arrays
 
 # Shares of a tile's light that edits may have changed, in all, before it is traced again; and before it is
 # sketched, which is rougher than what it shows.
@@ -50,18 +55,52 @@ class _Page:
         self.maps = {"light": self.pixels.view()}
 
 
+class _Vertices:
+    def __init__(self, places: VertexPlaces) -> None:
+        self._places, count = places, int(places.layout.row_counts.sum())
+        self.take(VertexLight(places.layout, np.zeros((count, 3, 3), np.float32), np.ones(count, np.float32)))
+
+    def take(self, light: VertexLight) -> None:
+        self.light, self._undrawn = light, np.zeros(len(light.values), np.float32)
+
+    def add_reach(self, solver: Solver) -> None:
+        wish = wish_arrays(solver.snapshot, replace(solver.settings, minimum_ambient=0))
+        theirs = sketch_rows(solver, self._places, np.ones(len(self._undrawn), bool), wish)
+        self._undrawn += _share(theirs.sum(axis=1), self.light.values.sum(axis=(1, 2)) / 3)
+
+    def sketch(self, solver: Solver, is_all_new: bool) -> None:
+        is_stale = (self._undrawn > SKETCHED_FROM) | is_all_new
+        flat = sketch_rows(solver, self._places, is_stale, wish_arrays(solver.snapshot, solver.settings))
+        self.light = replace(
+            self.light, values=np.where(is_stale[:, None, None], flat[:, None], self.light.values)
+        )
+        self._undrawn[is_stale] = 0
+
+
 class Canvas:
     """A worker draws on it. Any thread may read `picture` and set `viewer`."""
 
+    _lightmaps: Lightmaps
+    _solver: Solver
+
     def __init__(self) -> None:
         self.picture: Picture | None = None  # a new object whenever there is more to show
+        self.taken: Picture | None = None  # for whoever shows it: the last one
         self.viewer: Viewer | None = None
+        # Whether to leave every page as a bake from the start would, or only trace what edits have reached.
+        self.is_exact = False
 
-    def begin(self, lightmaps: Lightmaps) -> None:
+    def forget(self) -> None:
+        """Lets go of the solver. The last picture stays."""
+        for name in ("_lightmaps", "_solver"):
+            vars(self).pop(name, None)
+
+    def begin(self, lightmaps: Lightmaps, vertices: VertexPlaces | None) -> None:
         """Sketches everything."""
         lightmaps.keep_texels()
         self._lightmaps, self._solver = lightmaps, lightmaps.solver
         self._pages = [_Page(size) for size in lightmaps.layout.page_sizes]
+        self._vertices = vertices and _Vertices(vertices)
         self._light = Light(())
         with self._solver.progress.stage("Sketching", 0.12):
             self._sketch(is_all_new=True)
@@ -69,27 +108,34 @@ class Canvas:
     def follow(self, snapshot: Snapshot) -> None:
         """Gives the solver the light of `snapshot`, and sketches what that changes."""
         solver = self._solver
-        lamps = changed_lamps(solver.snapshot, snapshot) if self._lightmaps.keeps_texels else None
-        if lamps is not None:
+        lamps = changed_lamps(solver.snapshot, snapshot)
+        if lamps == ():
+            solver.take_light(snapshot)
+            return
+        if lamps and self._lightmaps.keeps_texels:
             # Their light before and after, together, is a bound on the change.
             both = replace(snapshot, lamps=lamps, sun=None)
             solver.take_light(lit_only_by(both, {lamp.name for lamp in lamps}))
             self._add_reach()
         solver.take_light(snapshot)
         with solver.progress.stage("Sketching", 0.12):
-            self._sketch(is_all_new=lamps is None)
+            self._sketch(is_all_new=not (lamps and self._lightmaps.keeps_texels))
 
     def _add_reach(self) -> None:
         self._solver.call(_native.light_sketch, {}, self._solver.settings.bounces)
         for number, page in enumerate(self._pages):
             theirs, shown = self._lightmaps.brightness(number, page.pixels)
-            share = theirs / np.maximum(shown, 1e-6 * theirs + 1e-30)
+            share = _share(theirs, shown)
             # No tile is as a bake would leave it any more: every ray may have gone another way.
             page.untraced, page.undrawn = page.untraced + share + 1e-9, page.undrawn + share
+        if self._vertices:
+            self._vertices.add_reach(self._solver)
 
     def _sketch(self, is_all_new: bool) -> None:
         lightmaps = self._lightmaps
         self._solver.call(_native.light_sketch, {}, self._solver.settings.bounces)
+        if self._vertices:
+            self._vertices.sketch(self._solver, is_all_new)
         for number, page in enumerate(self._pages):
             if is_all_new:
                 page.untraced, page.undrawn = np.full((2, lightmaps.find(number)), np.inf, np.float32)
@@ -105,31 +151,28 @@ class Canvas:
 
     def _publish(self) -> None:
         snapshot, pages = self._solver.snapshot, tuple(page.maps for page in self._pages)
-        light = replace(self._light, pages=pages, sun=sun_of(snapshot), is_sun_apart=False)
+        vertices = self._vertices and self._vertices.light
+        light = replace(self._light, pages=pages, vertices=vertices, sun=sun_of(snapshot), is_sun_apart=False)
         self.picture = Picture(snapshot, self._lightmaps.layout, light)
 
-    def show(self, **outputs: Any) -> None:
-        """Adds fields of `Light` other than its pages."""
+    def show(self, vertices: VertexLight | None = None, **outputs: Any) -> None:
+        """Takes finished fields of `Light` other than its pages."""
+        if vertices and self._vertices and not is_sun_apart(self._solver.snapshot, self._solver.settings):
+            self._vertices.take(vertices)
         self._light = replace(self._light, **outputs)
         self._publish()
 
     def finish(self, light: Light) -> None:
         """Shows the finished light, which also stays wherever the next edit does not reach."""
-        self._light = replace(light, pages=())
         if not light.is_sun_apart:
             for page, maps in zip(self._pages, light.pages, strict=True):
                 page.pixels[...] = maps["light"]
                 page.touch()
         self.picture = Picture(self._solver.snapshot, self._lightmaps.layout, light)
 
-    def trace_all(self, number: int) -> None:
-        """Leaves the page exactly as a bake from the start would."""
-        self._trace(number, 0)
-
-    def trace_reached(self, number: int) -> None:
-        self._trace(number, TRACED_FROM)
-
-    def _trace(self, number: int, least: float) -> None:
+    def trace(self, number: int) -> None:
+        """Brings a page's tiles up to date."""
+        least = 0 if self.is_exact else TRACED_FROM
         lightmaps, page, progress = self._lightmaps, self._pages[number], self._solver.progress
         if not lightmaps.keeps_texels:
             page.untraced[:] = np.inf
@@ -162,6 +205,10 @@ class Canvas:
                 np.linalg.inv(world_from_solver) @ viewer.eye,
             )
         return self._lightmaps.sights(number, record)
+
+
+def _share(part: Floats, whole: Floats) -> Floats:
+    return np.asarray(part / np.maximum(whole, 1e-6 * part + 1e-30))
 
 
 def _where(flags: NDArray[np.bool_]) -> Indices:

@@ -11,17 +11,27 @@ from .snapshot import BLACK, Channel, Lamp, Material, Snapshot
 _TRACED_OF_A_MESH = ("positions", "triangles", "normals", "slots", "material_uvs")
 
 
+def _is_same_with_nans(first: Any, second: Any) -> bool:
+    return first is not None and second is not None and np.array_equal(first, second, equal_nan=True)
+
+
 def is_same(first: Any, second: Any) -> bool:
     """Equality by content, for any part of a snapshot."""
     if first is second:
         return True
     if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
-        return bool(np.array_equal(first, second))
+        return bool(np.array_equal(first, second) or _is_same_with_nans(first, second))
     if is_dataclass(first) and type(first) is type(second):
         return all(is_same(getattr(first, its.name), getattr(second, its.name)) for its in fields(first))
     if isinstance(first, tuple) and isinstance(second, tuple):
         return len(first) == len(second) and all(map(is_same, first, second))
     return bool(first == second)
+
+
+def adopt(before: Snapshot, after: Snapshot) -> Snapshot:
+    """`after`, made of the very objects of `before` wherever the two are the same."""
+    pairs = ((its.name, getattr(before, its.name), getattr(after, its.name)) for its in fields(before))
+    return replace(after, **{name: old for name, old, new in pairs if is_same(old, new)})
 
 
 def _opacity(material: Material) -> tuple[Any, ...]:

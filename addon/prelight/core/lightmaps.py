@@ -1,7 +1,8 @@
 """The pages of a solver's layout, step by step. native/bake/lightmap.h and preview.h describe the steps."""
 
+import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from . import _native, records, wishes
 from .layout import Layout
-from .results import Light, sun_of
+from .results import Light, Page, sun_of
 from .snapshot import Floats, Indices
 from .solver import Solver
 
@@ -32,16 +33,20 @@ class _Texels:
 
 
 class Lightmaps:
-    def __init__(self, solver: Solver, layout: Layout) -> None:
+    def __init__(self, solver: Solver, layout: Layout, chosen: Collection[int] | None = None) -> None:
+        """The solver has taken the layout, with the same `chosen` copies."""
         self.solver, self.layout = solver, layout
+        placements = layout.placements if chosen is None else [layout.placements[copy] for copy in chosen]
+        used = {placement.page for its in placements for placement in its}
+        self.chosen_pages = [page for page in range(len(layout.page_sizes)) if chosen is None or page in used]
         self._found: dict[int, _Texels] = {}
         self._pages = records.page_arrays(layout, ())
-        self._pixel_ends = np.cumsum([0, *(width * height for width, height in layout.page_sizes)])
+        self.pixel_count = sum(math.prod(layout.page_sizes[page]) for page in self.chosen_pages)
         self.keeps_texels = False
 
     def keep_texels(self) -> None:
         """For light that is baked more than once."""
-        self.keeps_texels = bool(self._pixel_ends[-1] <= MOST_KEPT_PIXELS)
+        self.keeps_texels = self.pixel_count <= MOST_KEPT_PIXELS
 
     def _call(self, function: Callable[..., Any], page: int, **arrays: Any) -> Any:
         wish = wishes.wish_arrays(self.solver.snapshot, self.solver.settings)
@@ -112,16 +117,21 @@ class Lightmaps:
             self.trace(page, np.arange(self.find(page), dtype=np.uint32))
 
     def bake(self, trace: Callable[[int], None] | None = None) -> Light:
-        """`trace` brings a page's tiles up to date, in its own way. They then keep their light."""
+        """`trace` brings a page's tiles up to date, in its own way. They then keep their light.
+
+        Pages without a chosen copy have no maps.
+        """
         snapshot, settings, progress = self.solver.snapshot, self.solver.settings, self.solver.progress
         names = wishes.wished_maps(snapshot, settings)
         maps = records.page_arrays(self.layout, names)
         kept = [name for name in names if name != "sun_visibility"]
         begin, end = TRACING_SPANS[settings.quality]
-        pages = []
-        for page, (width, height) in enumerate(self.layout.page_sizes):
-            first, last = self._pixel_ends[page : page + 2]
-            with progress.part(last / self._pixel_ends[-1]):
+        pages: list[Page] = [{}] * len(self.layout.page_sizes)
+        done = 0
+        for page in self.chosen_pages:
+            first, width, height = maps["pages"][page].tolist()
+            done += width * height
+            with progress.part(done / self.pixel_count):
                 with progress.stage(STAGE, begin):
                     self.link(page)
                 with progress.part(end):
@@ -129,5 +139,7 @@ class Lightmaps:
                 with progress.stage(STAGE, 1):
                     self.paint(page, maps, keeps_light=bool(trace) and self.keeps_texels)
                     self.release(page)
-            pages.append({name: maps[name][first:last].reshape(height, width, 4) for name in kept})
+            pages[page] = {
+                name: maps[name][first:][: width * height].reshape(height, width, 4) for name in kept
+            }
         return Light(tuple(pages), sun_of(snapshot), wishes.is_sun_apart(snapshot, settings))

@@ -32,7 +32,7 @@ class Solver:
         if not _has_light(snapshot):
             raise NoLight("The scene has no light. Add a lamp, a sky or an emissive material.")
         self.snapshot, self.settings, self.progress = snapshot, settings, progress
-        self._rays, self._texels, self._seconds = 0, 0, Counter[str]()
+        self.forget_effort()
         self._is_linked = False
         with progress.stage("Building the scene", 0.02):
             arrays = records.scene_arrays(snapshot, settings.directional)
@@ -50,6 +50,9 @@ class Solver:
     def call(self, function: Callable[..., Any], arrays: records.Arrays, *more: int) -> Any:
         """Runs a C function of the form that native/python/stage.h describes."""
         return self.progress.call(function, arrays, self.settings.thread_count, self._handle, *more)
+
+    def forget_effort(self) -> None:
+        self._rays, self._texels, self._seconds = 0, 0, Counter[str]()
 
     def count(self, rays: int, texels: int = 0, seconds: Mapping[str, float] | None = None) -> None:
         """Adds to `effort`."""

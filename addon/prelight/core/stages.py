@@ -1,9 +1,10 @@
 """A bake, from a solver to light. Each output has one line in `place` and one in `light`."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
+from .canvas import Canvas
 from .errors import Problem
 from .field_bake import PlacedField, light_field, place_field
 from .field_plan import FieldPlan, plan_field, wants_field
@@ -48,7 +49,7 @@ def lay(solver: Solver, locked: Layout | None = None, chosen: Collection[int] | 
         layout = locked or lay_out(snapshot, settings, progress, survey.sealed)
         solver.take_layout(layout, chosen)
     problems = (*survey.problems, *layout.problems)
-    return Laid(Lightmaps(solver, layout), problems, place_vertices(solver, chosen), field)
+    return Laid(Lightmaps(solver, layout, chosen), problems, place_vertices(solver, chosen), field)
 
 
 def place(solver: Solver, laid: Laid | None = None) -> Places:
@@ -63,17 +64,21 @@ def place(solver: Solver, laid: Laid | None = None) -> Places:
     return Places(laid.lightmaps, problems, laid.vertices, field)
 
 
-def light(solver: Solver, places: Places, trace: Callable[[int], None] | None = None) -> Light:
+def light(solver: Solver, places: Places, canvas: Canvas | None = None) -> Light:
     """Reads the solver as it is lit now. Light groups and live mode repeat it after `Solver.relight`."""
-    texels = sum(width * height for width, height in places.layout.page_sizes)
+    texels = places.lightmaps.pixel_count
     samples = places.vertices.sample_count if places.vertices else 0
     with solver.progress.part(0.97):
         with solver.progress.part(0.05 if places.field else 0):
             probes = light_probes(solver, places.field)
         with solver.progress.part(samples / max(samples + texels, 1)):
             vertices = light_vertices(solver, places.vertices)
+        if canvas:
+            canvas.show(vertices, **probes)
         with solver.progress.part(1):
-            return replace(places.lightmaps.bake(trace), vertices=vertices, **probes)
+            return replace(
+                places.lightmaps.bake(canvas.trace if canvas else None), vertices=vertices, **probes
+            )
 
 
 def light_probes(solver: Solver, field: PlacedField | None) -> dict[str, Any]:

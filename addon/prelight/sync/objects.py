@@ -132,6 +132,13 @@ class Walk:
         stage.matrices = np.array([[*m[0], *m[1], *m[2], *m[3]] for m in columns]).reshape(-1, 4, 4)
         return stage
 
+    def lamp_alone(self, shown: bpy.types.Object) -> list[tuple[Lamp, bpy.types.Light]]:
+        """What a walk would take from one evaluated lamp that is no instance."""
+        self._stage.lamps = []
+        if shown.visible_diffuse or is_prelight_only(shown.original):
+            self._lamp(shown, shown.original, np.array(shown.matrix_world, np.float64))
+        return self._stage.lamps
+
     def _report(self, subject: bpy.types.Object, cause: str, remedy: str) -> None:
         self._problems.append(Problem(subject.name_full, cause, remedy))
 

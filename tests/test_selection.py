@@ -1,0 +1,108 @@
+"""A bake of only some objects."""
+
+import bakes
+import bpy
+import numpy as np
+import prelight
+import pytest
+import scenes
+from prelight import api
+
+SETTINGS = {"texel_size": 0.1, "quality": "draft", "bounces": 2}
+
+
+@pytest.fixture
+def shelves(scene):
+    """Two level tops over a floor, which shade neither each other nor, much, the floor."""
+    scenes.plane("Floor", size=12, location=(0, 0, -1), material=scenes.diffuse(0.5))
+    tops = [scenes.plane(name, cuts=8, location=(x, 0, 0)) for name, x in (("Left", -2), ("Right", 2))]
+    return bakes.add_lamp(), *tops
+
+
+def light_of(scene, name, light=None):
+    """Of an object: the pixels within its place on the page, or its rows."""
+    baked = api.read_bake(scene, "bake", follow_moves=True)
+    light, layout = light(baked.light) if light else baked.light, baked.restored.layout
+    number = [copy.name for copy in baked.snapshot.copies].index(name)
+    mesh = baked.snapshot.copies[number].mesh
+    if not layout.placements[number]:
+        return light.vertices.values[light.vertices.layout.rows(number, mesh)]
+    (placement,) = layout.placements[number]
+    uvs = (layout.meshes[mesh].uvs.reshape(-1, 2) * placement.scale + placement.offset) * layout.page_sizes[
+        placement.page
+    ]
+    # Every pixel that a bilinear look-up reads.
+    (left, low), (right, high) = (
+        np.floor(uvs.min(axis=0) - 0.49).astype(int),
+        np.ceil(uvs.max(axis=0) + 0.49).astype(int),
+    )
+    return np.array([pixels[low:high, left:right, :3] for pixels in light.pages[placement.page].values()])
+
+
+@pytest.mark.parametrize("role", ["lightmap", "vertex"])
+@pytest.mark.parametrize("more", [{}, {"directional": True, "page_size": 128}], ids=["flat", "directional"])
+def test_only_the_selection_gets_new_light(scene, shelves, role, more):
+    lamp, left, right = shelves
+    prelight.set_role([left, right], role)
+    whole = prelight.bake(**SETTINGS, **more)
+    before = {name: light_of(scene, name) for name in ("Floor", "Left", "Right")}
+    lamp.data.energy *= 3
+    assert prelight.bake(only=[left], **SETTINGS, **more).texels < whole.texels / 10
+    np.testing.assert_allclose(light_of(scene, "Left"), 3 * before["Left"], rtol=0.06, atol=0.02)
+    for name in ("Floor", "Right"):
+        np.testing.assert_array_equal(light_of(scene, name), before[name])
+    assert api.read_bake(scene, "bake").restored.changes == (lamp.name,)
+
+
+def test_a_moved_prop_keeps_its_place_and_is_shaded_by_the_rest(scene, shelves, tmp_path):
+    _, left, _ = shelves
+    bakes.bake()
+    placements = api.read_bake(scene, "bake").layout().placements
+    left.location = (0, 3, 0)
+    bakes.bake(only=[left])
+    assert api.read_bake(scene, "bake").layout().placements == placements
+    bakes.assert_lit(bakes.export(tmp_path / "out"), (0, 3, 0), (2, 0, 0))
+    left.location = (0, 0, -2)
+    bakes.bake(only=[left])
+    assert not light_of(scene, "Left").any()
+    bakes.bake()
+    assert not api.read_bake(scene, "bake").restored.changes
+
+
+def test_a_scene_that_was_up_to_date_stays_so(scene, shelves):
+    bakes.bake()
+    bakes.bake(only=[shelves[1]])
+    assert not api.read_bake(scene, "bake").restored.changes
+
+
+def test_each_light_group_is_merged(scene, shelves):
+    lamp, left, _ = shelves
+    lamp.lightgroup = "Desk"
+    scenes.sky(0.25)
+    bakes.bake()
+    before = {name: light_of(scene, name, lambda light: light.alone("Desk")) for name in ("Left", "Right")}
+    lamp.data.energy *= 2
+    bakes.bake(only=[left])
+    for name, factor in (("Left", 2), ("Right", 1)):
+        desk = light_of(scene, name, lambda light: light.alone("Desk"))
+        np.testing.assert_allclose(desk, factor * before[name], rtol=0.03, atol=0.003)
+        assert light_of(scene, name, lambda light: light.alone("")).mean() == pytest.approx(0.25, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda _: prelight.clear(), "no bake"),
+        (lambda _: scenes.box("Crate"), '"Crate" was added'),
+        (lambda scene: setattr(scene.prelight, "directional", True), "other maps"),
+        (lambda _: setattr(bpy.data.objects["Point"], "lightgroup", "Desk"), "light groups"),
+        (lambda _: prelight.set_role([bpy.data.objects["Left"]], "shadow_only"), "Nothing selected"),
+    ],
+)
+def test_a_selection_that_does_not_fit_the_stored_bake_is_refused(scene, shelves, change, message):
+    bakes.bake()
+    change(scene)
+    state = bakes.file_state()
+    with pytest.raises(prelight.PrelightError, match=message):
+        bakes.bake(only=[shelves[1]])
+    assert bakes.file_state() == state
