@@ -160,3 +160,15 @@ def test_a_bad_name_is_refused(scene, action, message):
     with pytest.raises(PrelightError, match=message):
         action(sets)
     assert (sets.names, sets.active) == (("day", "night"), "night")
+
+
+def test_a_switch_rewrites_the_colour_attributes(scene):
+    floor = scenes.plane("Floor")
+    prelight.set_role(floor, "vertex")
+    for name, level in (("day", 1), ("night", 0.25)):
+        prelight.light_sets().add(name)
+        assert "Prelight" not in floor.data.attributes
+        scenes.sky(level)
+        bake()
+    prelight.light_sets().switch("day")
+    assert floor.data.attributes["Prelight"].data[0].color[0] == pytest.approx(1, rel=0.02)

@@ -81,3 +81,15 @@ def test_an_edit_while_the_bake_runs_outdates_it(level):
     baking.wait()
     baking.store(level)
     assert quick() == ("Lamp",)
+
+
+def test_a_probe_volume_and_shading_count_and_a_probe_lit_object_does_not(level):
+    prelight.set_role(walker := scenes.box("Walker", 0.5), "probe_lit")
+    volume = scenes.place("Volume", None)
+    volume.prelight.volume_kind = "field"
+    bake(probe_spacing=2)
+    walker.location.x += 1
+    assert quick() == prelight.changes() == ()
+    volume.location.x += 1
+    level.objects["Ball"].data.shade_flat()
+    assert set(quick()) == set(prelight.changes()) == {"Ball", "Volume"}

@@ -17,6 +17,7 @@ TEXTURE_STEP = 7
 # Builds of Blender differ in the last bits of what they compute, so the light's digest sees only these.
 SIGNIFICANT_BITS = 10
 TRANSFORM_DECIMALS = 4
+FACE_SAMPLES = 4096
 
 # Any other field counts only while it is off its default, so that a new one outdates no stored bake.
 _ALWAYS_COUNTED = {
@@ -27,6 +28,8 @@ _ALWAYS_COUNTED = {
         "casts_shadow", "bounce_only", "light_link", "shadow_link",
     ),
 }  # fmt: skip
+# The bake does not see these.
+UNSEEN_ROLES = ("ignored", "probe_lit")
 # Of a copy: what has no bearing on the light, or is counted in another way.
 _NOT_TRAITS = frozenset({
     "name", "mesh", "world_from_object", "materials", "material_names", "source", "is_instance", "role",
@@ -43,6 +46,7 @@ class Digests:
     materials: Sequence[str]
     lamps: Sequence[str]
     sky: str
+    volumes: Mapping[str, str]  # by name, of those that place probes
     groups: Mapping[str, str]  # of what is in each light group
 
 
@@ -51,7 +55,8 @@ def geometry_digest(mesh: Mesh) -> str:
 
 
 def take_digests(snapshot: Snapshot, geometry: Sequence[str]) -> Digests:
-    slots = [digest(mesh.slots) for mesh in snapshot.meshes]
+    framed = {copy.mesh for copy in snapshot.copies if copy.role == "vertex"}
+    faces = [_faces_digest(mesh, k in framed) for k, mesh in enumerate(snapshot.meshes)]
     materials = [_describe(material) for material in snapshot.materials]
     traits = [field.name for field in fields(Copy) if field.name not in _NOT_TRAITS]
     settings_of = attrgetter("mesh", "materials", "side", "casts_shadow", "bounces_light", *traits)
@@ -60,11 +65,23 @@ def take_digests(snapshot: Snapshot, geometry: Sequence[str]) -> Digests:
     for copy in snapshot.copies:
         if (key := settings_of(copy)) not in known:
             known[key] = _of_text(
-                slots[copy.mesh], _surface(copy, materials), *_off_default(copy, _NOT_TRAITS)
+                faces[copy.mesh], _surface(copy, materials), *_off_default(copy, _NOT_TRAITS)
             )
         looks.append(known[key])
     lamps, sky = [_describe(lamp) for lamp in snapshot.lamps], _of_value(snapshot.sky)
-    return Digests(geometry, looks, materials, lamps, sky, _groups(snapshot, lamps))
+    volumes = {
+        each.name: _of_text(each.kind, *map(_of_value, (each.box, each.spacing, each.eye)))
+        for each in snapshot.volumes
+        if each.kind != "hemisphere"
+    }
+    return Digests(geometry, looks, materials, lamps, sky, volumes, _groups(snapshot, lamps))
+
+
+def _faces_digest(mesh: Mesh, has_frames: bool) -> str:
+    """Material slots and normals, and the UVs that tangents follow if the light depends on those."""
+    layers = [mesh.normals, *[mesh.surface_uvs] * (has_frames and mesh.surface_uvs is not None)]
+    moments = [(1 + layer[:: 1 + len(layer) // FACE_SAMPLES].astype(np.float64)) ** 2 for layer in layers]
+    return _of_text(digest(mesh.slots), *(_of_numbers(moment.sum(axis=0)) for moment in moments))
 
 
 def _groups(snapshot: Snapshot, lamps: Sequence[str]) -> dict[str, str]:

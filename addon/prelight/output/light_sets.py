@@ -1,6 +1,7 @@
 """Named light sets. The active one's bake is the scene's; the others wait in the property `prelight_sets`."""
 
 import secrets
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -10,6 +11,7 @@ from ..core.layout import Layout
 from ..core.settings import Settings
 from ..core.snapshot import Snapshot
 from . import set_states, store
+from .baked import read_bake
 from .digests import scales_digest
 from .record import (
     KEY,
@@ -23,6 +25,7 @@ from .record import (
     shelved_records,
 )
 from .restore import restore_layout
+from .vertices import clear_colours, show_colours
 
 FIRST_NAME = "Default"  # for the bake that a scene has before its first set
 LONGEST_NAME = 63
@@ -72,7 +75,7 @@ class LightSets:
         self._shelve()
         key = self._scene[SETS_KEY]["active"] = secrets.token_hex(4)
         self._entries[key] = {"name": name}
-        store.show_active(self._scene)
+        _show(self._scene)
 
     def switch(self, name: str) -> None:
         """Brings back a set's bake, and its lamps and world as they were when it was left."""
@@ -103,7 +106,7 @@ class LightSets:
         if not self._entries:
             scene.pop(KEY, None)
             del scene[SETS_KEY]
-            store.show_active(scene)
+            _show(scene)
         # A copy of the scene has the same sets, and may have the same lamps.
         if not any(key in LightSets(other)._entries for other in bpy.data.scenes):
             set_states.forget(key)
@@ -125,7 +128,7 @@ class LightSets:
             del entry["bake"]
         set_states.recall(scene, key, entry["state"])
         del entry["state"]
-        store.show_active(scene)
+        _show(scene)
 
     def _key(self, name: str) -> str:
         for key, entry in self._entries.items():
@@ -148,6 +151,15 @@ class LightSets:
             )
         if name in self.names:
             raise PrelightError(f'There is a light set "{name}" already. Choose another name.')
+
+
+def _show(scene: bpy.types.Scene) -> None:
+    store.show_active(scene)
+    clear_colours(scene)
+    if has_bake(scene) and any(receiver.role == "vertex" for receiver in read_record(scene).receivers):
+        with suppress(PrelightError):  # A set whose files are lost must still be reached, to bake it again.
+            baked = read_bake(scene, "bake")
+            show_colours(scene, baked.snapshot, baked.light.vertices)
 
 
 def shared_layout(scene: bpy.types.Scene, snapshot: Snapshot, settings: Settings) -> Layout | None:

@@ -16,15 +16,16 @@ from ..sync.objects import shows_light
 from ..sync.properties import stored
 from ..sync.roles import Duties
 from ..sync.scratch import rendered_layer
+from ..sync.volumes import kind_of
+from .digests import UNSEEN_ROLES
 
 Mark = tuple[str, str]  # a digest, and the name to report it by
 DRESS = "A material slot"  # the name of the mark that says which object wears which material
 
 _OF_AN_OBJECT = (
     "matrix_basis", "matrix_parent_inverse", "visible_camera", "visible_diffuse", "visible_shadow",
-    "is_holdout", "lightgroup", "instance_type",
+    "is_holdout", "lightgroup", "instance_type", "empty_display_size",
 )  # fmt: skip
-UNSEEN_ROLES = ("ignored",)
 _SURFACES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 _MESH_COLUMNS = (
     ("position", "vector", np.float32, 3),
@@ -43,7 +44,16 @@ _OF_THE_INTERFACE = (
     "use_auto_texspace",
     "use_nodes",
 )
-_OWN = ("side", "vertex_detail", "prelight_only", "mode", "bounce_strength", "range")
+_OWN = (
+    "side",
+    "vertex_detail",
+    "prelight_only",
+    "mode",
+    "bounce_strength",
+    "range",
+    "volume_kind",
+    "volume_spacing",
+)
 _KEPT_OF_THE_BASES = {"mute", "show_render"}
 
 
@@ -217,7 +227,11 @@ def _rendered(layer: bpy.types.LayerCollection) -> Iterator[bpy.types.Object]:
     if layer.exclude or layer.collection.hide_render:
         return
     for each in layer.collection.objects:
-        if not each.hide_render and (each.type in (*_SURFACES, "LIGHT") or each.instance_collection):
+        if not each.hide_render and (
+            each.type in (*_SURFACES, "LIGHT")
+            or each.instance_collection
+            or kind_of(each) not in ("none", "hemisphere")
+        ):
             yield each
     for child in layer.children:
         yield from _rendered(child)

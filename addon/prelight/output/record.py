@@ -55,6 +55,7 @@ class Inputs:
     materials: Sequence[str] = ()
     lamps: Mapping[str, str] = field(default_factory=dict)
     sky: str = ""
+    volumes: Mapping[str, str] = field(default_factory=dict)
     groups: Mapping[str, str] = field(default_factory=dict)
     scales: str = ""
     scene_settings: Mapping[str, Any] = field(default_factory=dict)  # the report has those that were used

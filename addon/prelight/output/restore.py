@@ -1,6 +1,7 @@
 """Finds a stored bake's receivers in the scene as it is now, by geometry and transform."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..core.errors import PrelightError
 from ..core.layout import Layout, MeshLayout, Placement
 from ..core.snapshot import Copy, Mesh, Snapshot, digest
 from .companion import TOLERANCE, derived_uvs, is_nearly
-from .digests import Digests, geometry_digest, take_digests, whole_digest
+from .digests import UNSEEN_ROLES, Digests, geometry_digest, take_digests, whole_digest
 from .record import NO_SHAPE, Record, Shape
 from .uv_layers import by_corner
 
@@ -79,12 +80,11 @@ def _changes(
     if inputs.whole:
         return () if whole_digest(snapshot, digests) == inputs.whole else ("The scene",)
     lamps = dict(zip((lamp.name for lamp in snapshot.lamps), digests.lamps, strict=True))
-    now, then = Counter(lamps.values()), Counter(inputs.lamps.values())
-    names = [name for name, lamp in (*lamps.items(), *inputs.lamps.items()) if now[lamp] != then[lamp]]
+    names = _differing(lamps, inputs.lamps) + _differing(digests.volumes, inputs.volumes)
     names += ["The sky"] * (digests.sky != inputs.sky)
     materials = set(inputs.materials)
     for index, copy in enumerate(snapshot.copies):
-        if copy.role == "ignored":
+        if copy.role in UNSEEN_ROLES:
             continue
         if index not in matches:
             names.append(copy.name)
@@ -94,11 +94,20 @@ def _changes(
             ]
             names += new or [copy.name]
     found = set(matches.values())
-    names += [r.name for k, r in enumerate(record.receivers) if k not in found and r.role != "ignored"]
+    names += [r.name for k, r in enumerate(record.receivers) if k not in found and r.role not in UNSEEN_ROLES]
     regrouped = {name for name, _ in digests.groups.items() ^ inputs.groups.items()}
     if not names and record.report.settings.get("light_groups"):
         names = [f"Light group {name}" for name in sorted(regrouped)]
     return tuple(dict.fromkeys([*names, *inputs.unseen]))
+
+
+def _differing(now: Mapping[str, str], then: Mapping[str, str]) -> list[str]:
+    """The names of the digests that only one of them has."""
+    more = Counter(now.values())
+    more.subtract(then.values())
+    return [
+        name for name, its in (*now.items(), *then.items()) if more[its] and now.get(name) != then.get(name)
+    ]
 
 
 def _recognise(record: Record, snapshot: Snapshot) -> list[str]:

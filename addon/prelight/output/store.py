@@ -14,7 +14,7 @@ from ..sync.properties import read_settings
 from . import outdated
 from .companion import Companion, holders
 from .digests import Digests, scales_digest
-from .light_files import LightFiles
+from .light_files import LightFiles, decode_light
 from .pages import new_page_image, place_files
 from .record import (
     KEY,
@@ -28,11 +28,14 @@ from .record import (
     has_bake,
     read_groups,
     read_record,
+    read_report,
     shelved_records,
     write_record,
+    write_report,
 )
 from .report import Report
 from .uv_layers import by_corner, remove_own_layer, write_own_layer
+from .vertices import clear_colours, show_colours
 
 
 def store(
@@ -84,8 +87,11 @@ def store(
         write_record(scene, record)
         undo.pop_all()
     remove_unused(previous)
+    has_vertex_light = any(copy.role == "vertex" for copy in snapshot.copies)
+    problems = show_colours(scene, snapshot, decode_light(files).vertices if has_vertex_light else None)
+    write_report(scene, replace(record.report, problems=(*record.report.problems, *problems)))
     show_active(scene)
-    return record.report
+    return read_report(scene)
 
 
 def _inputs(scene: bpy.types.Scene, snapshot: Snapshot, digests: Digests) -> Inputs:
@@ -94,6 +100,7 @@ def _inputs(scene: bpy.types.Scene, snapshot: Snapshot, digests: Digests) -> Inp
         materials=digests.materials,
         lamps=dict(zip((lamp.name for lamp in snapshot.lamps), digests.lamps, strict=True)),
         sky=digests.sky,
+        volumes=digests.volumes,
         groups=digests.groups,
         scales=scales_digest(snapshot),
         scene_settings=asdict(read_settings(scene)),
@@ -155,6 +162,7 @@ def clear(scene: bpy.types.Scene) -> None:
     for entry in scene[SETS_KEY]["sets"].values() if SETS_KEY in scene else ():
         entry.pop("bake", None)
     remove_unused(previous)
+    clear_colours(scene)
     show_active(scene)
 
 
