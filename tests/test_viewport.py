@@ -33,7 +33,8 @@ def on_screen(scene, shown=None, selected=(), depth=1, **screen):
         gpu.state.depth_mask_set(True)
         window.buffer.clear(color=(0, 0, 0, 0), depth=depth)
         Display(view_transform_table(scene)).draw(frame, Style(), Screen(**screen))
-    return window.read()[..., :3]
+    encoded = window.read()[..., :3] ** (1 / 2.2)
+    return np.where(encoded < 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
 
 
 def test_the_view_is_albedo_times_light(scene):

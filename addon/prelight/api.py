@@ -20,6 +20,7 @@ from .export.folder import MANIFEST, REPORT, SCENE, page_name, replacing_export
 from .export.gltf import write_scene
 from .export.manifest import manifest
 from .export.picture import render
+from .export.showing import Showing
 from .output import outdated, pages, record, reliefs, store
 from .output.baked import Baked as Baked
 from .output.baked import read_bake as read_bake
@@ -148,7 +149,7 @@ def render_picture(
     samples: int = 8,
     light_only: bool = False,
 ) -> None:
-    """Saves what a player would see through `camera`: albedo times lightmap. Needs no GPU and no screen."""
+    """Saves what a player would see through `camera`: colour times baked light. Needs no GPU or screen."""
     scene = prepare(scene)
     camera = camera or scene.camera
     if camera is None:
@@ -156,17 +157,8 @@ def render_picture(
     if camera.type != "CAMERA":
         raise PrelightError(f'"{camera.name}" is not a camera. Pass a camera object.')
     baked = read_bake(scene, "view")
-    render(
-        _path(path),
-        scene,
-        camera,
-        baked.snapshot,
-        baked.layout(),
-        baked.page_files,
-        size,
-        samples,
-        light_only,
-    )
+    showing = Showing(baked.snapshot, baked.layout(), baked.light).as_switched(scene)
+    render(_path(path), scene, camera, showing, size, samples, light_only)
 
 
 def prepare(scene: bpy.types.Scene = None) -> bpy.types.Scene:

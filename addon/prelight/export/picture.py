@@ -9,31 +9,26 @@ import numpy as np
 from mathutils import Matrix
 
 from ..core.errors import PrelightError
-from ..core.finishes import Print
-from ..core.layout import Layout
-from ..core.snapshot import BLACK, UV_LAYER, Floats, Snapshot
+from ..core.snapshot import Floats
 from ..output.companion import triangle_mesh
 from ..output.failures import replacing_file, writing
-from ..output.images import float_image
-from ..output.pages import new_page_image
 from ..output.scratch import scene_viewed_like
 from ..output.uv_layers import add_layer
-from ..sync.cycles import connect_surface, fresh_tree
 from ..sync.scratch import Scratch, temporary_folder
-from .pieces import Piece, is_shown, pieces, shown_colours, triangles_by_slot
+from . import picture_nodes as nodes
+from .pieces import Piece, is_shown, pieces, triangles_by_slot
+from .showing import EACH_VERTEX, Showing, look_up_of
 
-MATERIAL_UVS = "Material"
-UNBAKED_LIGHT = (0.5, 0.5, 0.5)
+UNBAKED_LIGHT = (0.25, 0.25, 0.25)
 FILE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".exr": "OPEN_EXR"}
+_SIDES = {"front": (1.0, 0.0, 0.0), "back": (0.0, 1.0, 0.0), "both": (0.5, 0.5, 0.0)}  # their shares
 
 
 def render(
     path: Path,
     scene: bpy.types.Scene,
     camera: bpy.types.Object,
-    snapshot: Snapshot,
-    layout: Layout,
-    page_files: list[bytes],
+    showing: Showing,
     size: tuple[int, int],
     samples: int,
     light_only: bool,
@@ -43,8 +38,8 @@ def render(
     with Scratch() as scratch:
         stage = scratch.own(_stage(scene, camera, size, samples))
         stage.render.image_settings.file_format = FILE_FORMATS[path.suffix.lower()]
-        props = _Props(scratch, snapshot, layout, page_files, light_only)
-        for piece in filter(is_shown, pieces(snapshot, layout)):
+        props = _Props(scratch, scene, showing, light_only)
+        for piece in filter(is_shown, pieces(showing.snapshot, showing.layout)):
             stage.collection.objects.link(props.place(piece))
         with temporary_folder() as folder, writing(path), replacing_file(path) as partial:
             # Blender would read braces and hashes in the artist's path as a template.
@@ -66,121 +61,69 @@ def _stage(scene: bpy.types.Scene, camera: bpy.types.Object, size: tuple[int, in
 
 
 class _Props:
-    """Makes each mesh, material and image once."""
+    """Makes each mesh once, unless its copies differ in their light."""
 
-    def __init__(
-        self, scratch: Scratch, snapshot: Snapshot, layout: Layout, page_files: list[bytes], light_only: bool
-    ) -> None:
-        self._scratch = scratch
-        self._snapshot, self._layout, self._light_only = snapshot, layout, light_only
-        self._pages = [scratch.own(new_page_image("Page", encoded)) for encoded in page_files]
+    def __init__(self, scratch: Scratch, scene: bpy.types.Scene, showing: Showing, light_only: bool) -> None:
+        self._scratch, self._showing = scratch, showing
+        self._materials = nodes.Materials(scratch, showing, light_only)
+        self._heights = {source.name_full: look_up_of(source).height for source in scene.objects}
         self._root = scratch.object(None)
         self._meshes: dict[tuple[Any, ...], bpy.types.Mesh] = {}
-        self._materials: dict[tuple[int, int | None], bpy.types.Material] = {}
 
     def place(self, piece: Piece) -> bpy.types.Object:
-        page = piece.placement.page if piece.placement else None
-        key = (piece.copy.mesh, piece.part, piece.copy.materials, page)
+        copy, placement = piece.copy, piece.placement
+        light = np.empty(0, np.float32) if placement else self._corner_light(piece)
+        source = placement.page if placement else "OBJECT" if light.size == 4 else "GEOMETRY"
+        key = copy.mesh, piece.part, copy.materials, source, source == "GEOMETRY" and copy.name
         if key not in self._meshes:
-            self._meshes[key] = self._mesh(piece, page)
+            self._meshes[key] = self._mesh(piece, source, light)
         placed = self._scratch.object(self._meshes[key])
-        world = Matrix(piece.copy.world_from_object.tolist())
         # An object's own transform cannot shear; its parent inverse can.
-        placed.parent, placed.matrix_parent_inverse = self._root, world
-        if piece.placement:
-            placed["scale"], placed["offset"] = (*piece.placement.scale, 1.0), (*piece.placement.offset, 0.0)
+        placed.parent, placed.matrix_parent_inverse = self._root, Matrix(copy.world_from_object.tolist())
+        placed[nodes.SIDES] = _SIDES[copy.side]
+        if placement:
+            placed[nodes.SCALE], placed[nodes.OFFSET] = (*placement.scale, 1.0), (*placement.offset, 0.0)
+        elif source == "OBJECT":
+            placed[nodes.LIGHT] = light.ravel().tolist()
         return placed
 
-    def _mesh(self, piece: Piece, page: int | None) -> bpy.types.Mesh:
-        source, laid = self._snapshot.meshes[piece.copy.mesh], self._layout.meshes[piece.copy.mesh]
-        by_slot = triangles_by_slot(self._snapshot, self._layout, piece)
-        chosen = np.concatenate(list(by_slot.values()))
+    def _corner_light(self, piece: Piece) -> Floats:
+        """(T, 3, 4), or (1, 1, 4): flat light, and the visibility of a sun that it lacks."""
+        copy, light = piece.copy, self._showing.light
+        if light.vertices and self._showing.lit_by(piece.index) == "VERTEX":
+            rows = light.vertices.layout.rows(piece.index, copy.mesh)
+            seen = light.vertices.sun_visibility[rows] * light.is_sun_apart
+            return np.dstack([light.vertices.values[rows].mean(axis=2), seen])
+        probes = light.probes or light.hemispheres
+        if probes is None:
+            return np.array([[[*UNBAKED_LIGHT, 0]]], np.float32)
+        mesh, matrix = self._showing.snapshot.meshes[copy.mesh], copy.world_from_object
+        points = mesh.positions[mesh.triangles.ravel()] @ matrix[:3, :3].T + matrix[:3, 3]
+        if (height := self._heights[copy.source]) != EACH_VERTEX:
+            low, high = self._showing.bounds(piece.index)
+            points[:] = low + (high - low) * (0.5, 0.5, height)
+        normals = mesh.normals.reshape(-1, 3) @ np.linalg.pinv(matrix[:3, :3])
+        normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
+        field = light.probes
+        seen = (
+            field.layout.look_up(points, field.sun_visibility) if field else np.zeros(len(points), np.float32)
+        )
+        return np.column_stack([probes.light(points, normals), seen]).astype(np.float32).reshape(-1, 3, 4)
+
+    def _mesh(self, piece: Piece, source: nodes.Source, light: Floats) -> bpy.types.Mesh:
+        snapshot, layout = self._showing.snapshot, self._showing.layout
+        read, laid = snapshot.meshes[piece.copy.mesh], layout.meshes[piece.copy.mesh]
+        chosen = np.concatenate(list(triangles_by_slot(snapshot, layout, piece).values()))
         uvs = laid.uvs[chosen] if laid else np.zeros((len(chosen), 3, 2), np.float32)
-        mesh = self._scratch.own(triangle_mesh("Piece", source.positions, source.triangles[chosen], uvs))
-        if source.material_uvs is not None:
-            add_layer(mesh, MATERIAL_UVS, source.material_uvs[chosen])
-        mesh.polygons.foreach_set("material_index", source.slots[chosen].astype(np.int32))
+        mesh = self._scratch.own(triangle_mesh("Piece", read.positions, read.triangles[chosen], uvs))
+        if read.material_uvs is not None:
+            add_layer(mesh, nodes.MATERIAL_UVS, read.material_uvs[chosen])
+        normals = mesh.attributes.new(nodes.NORMAL, "FLOAT_VECTOR", "CORNER")
+        normals.data.foreach_set("vector", read.normals[chosen].ravel())
+        if source == "GEOMETRY":
+            colours = mesh.attributes.new(nodes.LIGHT, "FLOAT_COLOR", "CORNER")
+            colours.data.foreach_set("color", light[chosen].ravel())
+        mesh.polygons.foreach_set("material_index", read.slots[chosen].astype(np.int32))
         for number in piece.copy.materials:
-            if (number, page) not in self._materials:
-                self._materials[number, page] = self._material(number, page)
-            mesh.materials.append(self._materials[number, page])
+            mesh.materials.append(self._materials.get(number, source))
         return mesh
-
-    def _material(self, number: int, page: int | None) -> bpy.types.Material:
-        """emission + albedo x light where a ray stops, and the tint of what lies behind."""
-        source, finish = self._snapshot.shown_materials[number], self._snapshot.finishes[number]
-        material = self._scratch.own(bpy.data.materials.new("Piece"))
-        material.cycles.emission_sampling = "NONE"
-        tree = fresh_tree(material)
-        colours = {
-            name: self._printed(tree, found)
-            if (found := getattr(finish, name))
-            else self._colour(tree, values)
-            for name, values in shown_colours(source).items()
-        }
-        light = UNBAKED_LIGHT if page is None else _page_light(tree, self._pages[page])
-        albedo = (1.0, 1.0, 1.0) if self._light_only else colours["albedo"]
-        shown = _vector_math(tree, "MULTIPLY", albedo, light)
-        if source.transmit.factor != BLACK:
-            passing = _node(tree, "ShaderNodeSeparateColor", colours["transmit"], mode="HSV").outputs[2]
-            shown = _vector_math(tree, "MULTIPLY", shown, _vector_math(tree, "SUBTRACT", (1, 1, 1), passing))
-        if not self._light_only:
-            shown = _vector_math(tree, "ADD", shown, colours["emission"])
-        shader = _node(tree, "ShaderNodeEmission", shown).outputs[0]
-        if source.transmit.factor != BLACK:
-            behind = _node(tree, "ShaderNodeBsdfTransparent", colours["transmit"]).outputs[0]
-            shader = _node(tree, "ShaderNodeAddShader", shader, behind).outputs[0]
-        connect_surface(tree, shader.node)
-        return material
-
-    def _printed(self, tree: bpy.types.NodeTree, wanted: Print) -> bpy.types.NodeSocket:
-        uvs = _node(tree, "ShaderNodeUVMap", uv_map=MATERIAL_UVS).outputs[0]
-        image = next(image for image in bpy.data.images if image.name_full == wanted.image)
-        smoothing = "Linear" if wanted.is_smooth else "Closest"
-        texel = _node(tree, "ShaderNodeTexImage", uvs, image=image, interpolation=smoothing).outputs
-        colour = wanted.offset
-        for value, gain in zip(
-            (*_node(tree, "ShaderNodeSeparateXYZ", texel[0]).outputs, texel[1]), wanted.gains, strict=True
-        ):
-            if wanted.cutoff is not None:
-                value = _node(tree, "ShaderNodeMath", value, wanted.cutoff, operation="GREATER_THAN").outputs[
-                    0
-                ]
-            colour = _vector_math(tree, "MULTIPLY_ADD", value, gain, colour)
-        return colour
-
-    def _colour(self, tree: bpy.types.NodeTree, colours: Floats) -> bpy.types.NodeSocket:
-        if colours.size == 3:
-            return _node(tree, "ShaderNodeCombineXYZ", *colours.ravel()).outputs[0]
-        uvs = _node(tree, "ShaderNodeUVMap", uv_map=MATERIAL_UVS).outputs[0]
-        image = self._scratch.own(float_image("Texture", colours))
-        return _node(tree, "ShaderNodeTexImage", uvs, image=image).outputs[0]
-
-
-def _page_light(tree: bpy.types.NodeTree, page: bpy.types.Image) -> bpy.types.NodeSocket:
-    scale, offset = (
-        _node(tree, "ShaderNodeAttribute", attribute_type="OBJECT", attribute_name=f'["{name}"]').outputs[
-            "Vector"
-        ]
-        for name in ("scale", "offset")
-    )
-    uvs = _node(tree, "ShaderNodeUVMap", uv_map=UV_LAYER).outputs[0]
-    on_page = _vector_math(tree, "MULTIPLY_ADD", uvs, scale, offset)
-    return _node(tree, "ShaderNodeTexImage", on_page, image=page, extension="EXTEND").outputs[0]
-
-
-def _vector_math(tree: bpy.types.NodeTree, operation: str, *inputs: Any) -> bpy.types.NodeSocket:
-    return _node(tree, "ShaderNodeVectorMath", *inputs, operation=operation).outputs[0]
-
-
-def _node(tree: bpy.types.NodeTree, kind: str, *inputs: Any, **options: Any) -> bpy.types.Node:
-    """Each input is a socket or a value."""
-    node = tree.nodes.new(kind)
-    for name, value in options.items():
-        setattr(node, name, value)
-    for socket, source in zip(node.inputs, inputs, strict=False):
-        if isinstance(source, bpy.types.NodeSocket):
-            tree.links.new(source, socket)
-        else:
-            socket.default_value = source
-    return node

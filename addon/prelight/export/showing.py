@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import bpy
 import numpy as np
@@ -16,8 +16,24 @@ from ..core.snapshot import Indices, Rgb, Snapshot
 from ..output.baked import read_bake
 from ..output.reliefs import read_details
 from ..sync.gains import read_gains
+from ..sync.properties import PROBE_HEIGHT, stored
 
 LitBy = Literal["LIGHTMAP", "VERTEX", "PROBES"]
+EACH_VERTEX = -1
+
+
+class LookUp(NamedTuple):
+    """How a probe-lit object reads the probes."""
+
+    height: float = PROBE_HEIGHT  # from 0 to 1 within its bounds, or EACH_VERTEX
+    rim_light: float = 0.0
+
+
+def look_up_of(source: bpy.types.Object) -> LookUp:
+    own = stored(source)
+    return (
+        LookUp(EACH_VERTEX if own.probe_each_vertex else own.probe_height, own.rim_light) if own else LookUp()
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +45,6 @@ class Showing:
     light: Light
     details: Mapping[str, Detail] = field(default_factory=dict)
     outdated: frozenset[str] = frozenset()  # the copies that were added, moved or edited after the bake
-    changes: tuple[str, ...] = ()  # all that is not as it was baked
     gains: Mapping[str, Rgb] = field(default_factory=dict)  # of the groups, which `light` has already
 
     def as_switched(self, scene: bpy.types.Scene) -> "Showing":
@@ -81,4 +96,4 @@ def read_showing(scene: bpy.types.Scene) -> Showing:
         copy.name for copy in copies if not changed.isdisjoint((copy.name, *copy.material_names))
     )
     details = read_details(scene, snapshot, [])
-    return Showing(snapshot, restored.layout, baked.light, details, outdated, restored.changes)
+    return Showing(snapshot, restored.layout, baked.light, details, outdated)

@@ -9,16 +9,15 @@ import numpy as np
 
 from ..core.layout import Layout
 from ..core.snapshot import Copy, Floats, Mesh, Snapshot, digest
-from ..export.showing import Showing
+from ..export.showing import Showing, look_up_of
 from ..sync.meshes import column, read_shape
-from ..sync.properties import PROBE_HEIGHT, stored
+from ..sync.properties import PROBE_HEIGHT
 from ..sync.roles import Duties
 from .geometry import AS_READ, DEFORMED, HIDDEN, MARK_OUTDATED, MARK_RESHAPED, MARK_SELECTED
 
 # An actor's entries: three rows of how it has moved since the snapshot; its state, marks, look-up height
 # and rim light.
 ACTOR_TEXELS = 4
-EACH_VERTEX = -1  # in place of a height
 
 
 class Cast:
@@ -49,7 +48,6 @@ class Cast:
                         source.evaluated_get(bpy.context.view_layer.depsgraph)
                     )
         self._states = np.full(len(self._names), AS_READ)
-        self.is_outdated = False
         self._duties: dict[int, bool] = {}  # by session_uid: whether it was probe-lit
         self.lacks_movers(scene, scene.objects)
 
@@ -81,18 +79,15 @@ class Cast:
         entries[has_moved, :3] = (now[has_moved] @ np.linalg.pinv(self._starts[has_moved]))[:, :3]
 
         is_outdated = self._is_static & (has_moved | (self._states != AS_READ))
-        self.is_outdated = bool(is_outdated.any())
         marks = self._marks * (self._states == AS_READ) | MARK_OUTDATED * is_outdated
         marks[self._numbers_of(selected)] |= MARK_SELECTED
         visible = slice(None) if shown is None else self._numbers_of(shown)
         entries[visible, 3, 0] = self._states[visible]
         entries[:, 3, 1], entries[:, 3, 2] = marks, PROBE_HEIGHT
-        for index in np.flatnonzero(numbers >= 0)[~self._is_static[numbers[numbers >= 0]]]:
-            if own := stored(scene.objects[int(index)]):
-                entries[numbers[index], 3, 2:] = (
-                    EACH_VERTEX if own.probe_each_vertex else own.probe_height,
-                    own.rim_light,
-                )
+        movers = np.flatnonzero(np.isin(numbers, np.flatnonzero(~self._is_static)))
+        sources = scene.objects[:] if len(movers) else ()
+        for index in movers:
+            entries[numbers[index], 3, 2:] = look_up_of(sources[index])
         return entries
 
     def _numbers_of(self, sources: Iterable[bpy.types.Object]) -> list[int]:

@@ -11,6 +11,7 @@ from mathutils import Color
 from ..core.results import Light
 from ..core.snapshot import Floats
 from ..export.showing import Showing
+from ..output.outdated import changes
 from ..output.report import Report
 from .frame import Display, Frame, Screen
 from .renderer import Eye
@@ -53,8 +54,7 @@ class View:
 
     @property
     def is_outdated(self) -> bool:
-        stage = None if self.is_preview else self.stage
-        return bool(stage and (stage.cast.is_outdated or stage.unmixed.changes or stage.unmixed.outdated))
+        return not self.is_preview and bool(changes(bpy.context.scene))
 
     @property
     def notice(self) -> str:
