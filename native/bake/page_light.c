@@ -26,6 +26,7 @@ bool pl_page_light_create(pl_job *job, pl_arena *arena, pl_page_light *self)
     self->sunlight = is_sun_apart ? PL_NEW(job, arena, float, count) : NULL;
     self->openness = self->wish.occlusion_radius > 0 ? PL_NEW(job, arena, rgba, count) : NULL;
     self->back_shares = PL_NEW(job, arena, float, count);
+    self->surroundings = PL_NEW(job, arena, pl_surroundings, count);
     self->nearness = PL_NEW(job, arena, float, count);
     return pl_running(job);
 }
@@ -127,6 +128,7 @@ void pl_page_light_trace(pl_job *job, const pl_page_light *self, pl_run tile, pl
         uint32_t texel = members[r].item;
         put_shade(self->gathered, texel, &received->gathered);
         put_shade(self->direct, texel, &received->direct);
+        self->surroundings[texel] = received->surroundings;
         self->back_shares[texel] = received->back_share;
         self->nearness[texel] = received->nearness / self->solver->quality.patch_texels;
         if (self->sun_visibility) {

@@ -20,6 +20,7 @@ typedef struct pl_page_light {
     pl_shades gathered, direct;
     rgba *sun_visibility, *openness;
     float *sunlight, *back_shares, *nearness;
+    pl_surroundings *surroundings;
 } pl_page_light;
 
 /* The fields from `solver` to `links` are set by the caller. */

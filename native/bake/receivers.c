@@ -128,6 +128,7 @@ void pl_light_receivers(pl_job *job, const pl_solver *solver, const pl_wish *wis
         if (tile->has_frames)
             pl_gather_basis(gather, r, received->gathered.basis);
         received->nearness = pl_gather_nearness(gather, r);
+        received->surroundings = pl_gather_surroundings(gather, r);
         received->direct = light.shades[r];
     }
     if (is_sun_apart && solver->sources.sun.lamp_count)

@@ -29,6 +29,7 @@ typedef struct pl_received {
     float sunlight;      /* the brightness that is left out with the sun */
     float back_share;    /* of its rays, those that hit the back of a face */
     float nearness;      /* see pl_gather_nearness */
+    pl_surroundings surroundings;
 } pl_received;
 
 /* Gives one receiver the spots of another `pattern`, from 1 on. */

@@ -28,6 +28,7 @@ PL_KERNEL void gather_packet(pl_gather *self, uint32_t packet, pl_stratum stratu
     const pl_spots *spots =
         pl_spots_for(self->tile, packet, stratum.half, stratum.index + (stratum.seed >> 8));
     pl_guide_aim(&self->guide, spots, packet, stratum, &guided);
+    pl_findings found;
     vec3x8 ratios = {0};
     if (self->tile->has_frames)
         pl_find_basis_ratios(spots, &rays->direction, &ratios);
@@ -36,9 +37,13 @@ PL_KERNEL void gather_packet(pl_gather *self, uint32_t packet, pl_stratum stratu
     for (uint32_t lane = 0; lane < PL_LANES; lane++) {
         uint32_t receiver = packet * PL_LANES + lane;
         rgba radiance = rgba_grey(0);
+        /* A ray into its own triangle hits it at once. */
+        found.closeness[lane] = rays->distance[lane] < 0 ? 1 : 0;
         if (rays->triangle[lane] != PL_NONE) {
             self->back_hits[receiver] += candidates[lane].is_shut;
             self->nearness[receiver] += 1 / (1 + candidates[lane].widths);
+            found.closeness[lane] =
+                self->effort->close_widths / (self->effort->close_widths + candidates[lane].widths);
             radiance = pl_hit_radiance(self->tracer, self->light, &self->effort->path, rays, lane,
                                        candidates[lane], self->levels[receiver], pl_hash2(seed, receiver));
         } else if (rays->distance[lane] >= 0) {
@@ -49,6 +54,8 @@ PL_KERNEL void gather_packet(pl_gather *self, uint32_t packet, pl_stratum stratu
         radiance.a = 1;
         radiance = rgba_scale(radiance, weight * self->guide.weights[guided.bins[lane]]);
         self->sums[stratum.half][receiver] = rgba_add(self->sums[stratum.half][receiver], radiance);
+        found.weight[lane] = radiance.a;
+        found.brightness[lane] = rgba_brightness(radiance);
         if (self->tile->has_frames) {
             rgba *sums = self->basis_sums[receiver];
             sums[0] = rgba_step(sums[0], radiance, ratios.x[lane]);
@@ -56,6 +63,7 @@ PL_KERNEL void gather_packet(pl_gather *self, uint32_t packet, pl_stratum stratu
             sums[2] = rgba_step(sums[2], radiance, ratios.z[lane]);
         }
     }
+    pl_note_surroundings(&self->surroundings[packet], &spots->normal, &rays->direction, &found);
 }
 
 static float brightness_of(const pl_gather *self, uint32_t receiver)
@@ -191,4 +199,11 @@ void pl_gather_basis(const pl_gather *gather, uint32_t receiver, rgba basis[PL_B
         rgba found = rgba_scale(gather->basis_sums[receiver][i], weight);
         basis[i] = rgba_step(found, even, PL_EVEN_BASIS - found.a);
     }
+}
+
+pl_surroundings pl_gather_surroundings(const pl_gather *gather, uint32_t receiver)
+{
+    rgba sum = rgba_add(gather->sums[0][receiver], gather->sums[1][receiver]);
+    return pl_surroundings_of(&gather->surroundings[receiver / PL_LANES], receiver % PL_LANES,
+                              rgba_brightness(sum), sum.a);
 }

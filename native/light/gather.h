@@ -3,6 +3,7 @@
 
 #include "light/guide.h"
 #include "light/path.h"
+#include "light/surroundings.h"
 
 /* Rays are counted for each half of one receiver. */
 typedef struct pl_gather_effort {
@@ -10,6 +11,7 @@ typedef struct pl_gather_effort {
     float rays;          /* in all, where one ray's noise is as large as the light */
     uint32_t most_rays;
     pl_path_def path;
+    float close_widths; /* three texels, in widths of a patch */
 } pl_gather_effort;
 
 typedef struct pl_gather {
@@ -25,6 +27,7 @@ typedef struct pl_gather {
     float nearness[PL_TILE_SIZE];   /* the sum over its rays of 1 / (1 + the distance in patch widths) */
     uint32_t rays[PL_TILE_PACKETS]; /* so far */
     uint32_t live;                  /* a bit for each packet that gets any light */
+    pl_surroundings_sums surroundings[PL_TILE_PACKETS];
     pl_guide guide;
 } pl_gather;
 
@@ -43,6 +46,8 @@ PL_INLINE rgba pl_gather_half(const pl_gather *gather, uint32_t half, uint32_t r
 
 /* Irradiance / pi along each basis vector. */
 void pl_gather_basis(const pl_gather *gather, uint32_t receiver, rgba basis[PL_BASIS]);
+
+pl_surroundings pl_gather_surroundings(const pl_gather *gather, uint32_t receiver);
 
 /* Of both halves together. */
 PL_INLINE uint32_t pl_gather_rays(const pl_gather *gather, uint32_t receiver)

@@ -8,25 +8,19 @@ extern PyMethodDef pl_lightmap_methods[];
 extern PyMethodDef pl_probe_methods[];
 extern PyMethodDef pl_relief_methods[];
 extern PyMethodDef pl_solver_methods[];
+extern PyMethodDef pl_training_methods[];
 extern PyMethodDef pl_vertex_methods[];
 
 static int add_functions(PyObject *module)
 {
-    if (PyModule_AddFunctions(module, pl_atlas_methods) != 0)
-        return -1;
-    if (PyModule_AddFunctions(module, pl_export_methods) != 0)
-        return -1;
-    if (PyModule_AddFunctions(module, pl_group_methods) != 0)
-        return -1;
-    if (PyModule_AddFunctions(module, pl_lightmap_methods) != 0)
-        return -1;
-    if (PyModule_AddFunctions(module, pl_probe_methods) != 0)
-        return -1;
-    if (PyModule_AddFunctions(module, pl_relief_methods) != 0)
-        return -1;
-    if (PyModule_AddFunctions(module, pl_vertex_methods) != 0)
-        return -1;
-    return PyModule_AddFunctions(module, pl_solver_methods);
+    PyMethodDef *const tables[] = {
+        pl_atlas_methods,  pl_export_methods, pl_group_methods,    pl_lightmap_methods, pl_probe_methods,
+        pl_relief_methods, pl_solver_methods, pl_training_methods, pl_vertex_methods,
+    };
+    for (size_t i = 0; i < sizeof tables / sizeof(PyMethodDef *); i++)
+        if (PyModule_AddFunctions(module, tables[i]) != 0)
+            return -1;
+    return 0;
 }
 
 static PyModuleDef_Slot slots[] = {{Py_mod_exec, (void *)add_functions}, {0, NULL}};
