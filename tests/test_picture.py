@@ -84,3 +84,26 @@ def test_a_bad_path_is_named(camera, tmp_path, name, cause):
     bake()
     with pytest.raises(prelight.PrelightError, match=cause):
         prelight.render_picture(tmp_path / name, camera)
+
+
+@pytest.mark.parametrize("role", ["lightmap", "vertex", "probe_lit"])
+def test_each_role_shows_the_sky_and_a_sun_that_is_apart(camera, tmp_path, role):
+    scenes.sky(0.25)
+    scenes.lamp("SUN", rotation=(0, 0.9, 0), energy=np.pi, color=(1, 0.5, 0))
+    scenes.plane("Ground", size=8, location=(0, 0, -3), material=scenes.diffuse(0))
+    tile = scenes.plane(size=6, rotation=(0, 0.1, 0), scale=(-1, 1, 1), material=scenes.diffuse(0.5))
+    prelight.set_role(tile, role)
+    bake(texel_size=0.5, sun_mask=True, probe_spacing=2)
+    expected = 0.5 * (0.25 + np.cos(0.8) * np.array([1, 0.5, 0]))
+    np.testing.assert_allclose(picture(camera, tmp_path)[8, 8], expected, rtol=0.05)
+
+
+def test_a_copy_with_one_colour_shows_it_with_its_group_dimmed(camera, tmp_path):
+    scenes.sky(1).lightgroup = "Sky"
+    tuft = scenes.plane("Tuft", size=6, material=scenes.diffuse(1))
+    prelight.set_role(tuft, "vertex")
+    tuft.prelight.vertex_detail = "each_copy"
+    bake()
+    prelight.light_group("Sky").strength = 0.5
+    assert prelight.api.read_bake(bpy.context.scene, "view").light.vertices.layout.is_one_colour(0)
+    np.testing.assert_allclose(picture(camera, tmp_path)[8, 8], 0.5, rtol=0.03)

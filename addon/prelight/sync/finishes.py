@@ -7,20 +7,27 @@ from typing import Any
 import numpy as np
 
 from ..core.finishes import Finish, Print
-from ..core.snapshot import Floats
+from ..core.snapshot import Channel, Floats, Material
 from .closures import Response, respond
+from .context import Reading
+from .images import Request, read_pictures
 from .looks import Look
-from .nodes import LUMINANCE, Input, Picture, is_missing, rgb
+from .nodes import LUMINANCE, Input, Picture, as_graph, is_missing, read_picture, rgb, upstream
+from .resampling import resize
 
+_FITTED_SIZE = (32, 32)
+_LARGEST_MISFIT = 0.2  # as a share of the colour's own variation
 _COLOURS = ("Base Color", "Color", "Emission Color")
 # They move a colour by a few hundredths at most, so one value stands in for a texture.
 _STAND_INS = {"Roughness": 0.5, "Metallic": 0.0, "Specular IOR Level": 0.5, "Specular Tint": 1.0}
 
 
-def read_finish(look: Look) -> Finish:
+def read_finish(look: Look, material: Material, reading: Reading) -> Finish:
     closure = look.shading.closures[0]
     glossy = next((part.inputs for part in closure.walk() if part.kind == "BSDF_PRINCIPLED"), None)
     prints = _prints(look) if look.frame else {}
+    if look.frame and not prints["albedo"] and reading.purpose == "view":
+        prints["albedo"] = _fitted(look, material.albedo, reading)
     if glossy is None:
         return Finish(**prints)
     roughness = glossy["Roughness"]
@@ -91,3 +98,28 @@ def _print(look: Look, value: Input, colour: Callable[[Floats], Floats]) -> Prin
         shares[:3] = LUMINANCE[:, None] if value.is_grey else np.identity(3)
     red, green, blue, alpha = map(rgb, shares * (white - black))
     return Print(value.image.name_full, (red, green, blue, alpha), rgb(black), value.cutoff, value.is_smooth)
+
+
+def _fitted(look: Look, albedo: Channel, reading: Reading) -> Print | None:
+    """Nodes that recolour an image, such as Hue or Curves, are nearly linear over the colours that it has."""
+    outputs = (output for value in look.shading.needs for output in upstream(as_graph(value).plug))
+    textures = (
+        read_picture(output)
+        for output in outputs
+        if output.socket.node.type == "TEX_IMAGE" and not is_missing(output.socket.node.image)
+    )
+    pictures = {one.image: one for one in textures if one and one.frame == look.frame and one.channel is None}
+    if albedo.texture is None or any(look.shading.needs[value].reads_mesh for value in look.shading.needs):
+        return None
+    wanted = resize(albedo.texture * np.float32(albedo.factor) / 65535, _FITTED_SIZE).reshape(-1, 3)
+    requests = (Request(picture, _FITTED_SIZE, is_exact=True) for picture in pictures.values())
+    for request, texels in read_pictures(requests, reading).items():
+        colours = np.broadcast_to(texels, (*_FITTED_SIZE, 3)).reshape(-1, 3)
+        spread = colours - colours.mean(axis=0)
+        # A mix of channels that hardly varies here must not be given a gain that its noise would show.
+        gains = np.linalg.lstsq(spread, wanted - wanted.mean(axis=0), rcond=0.02)[0]
+        if (wanted - spread @ gains).var(axis=0).sum() < _LARGEST_MISFIT**2 * wanted.var(axis=0).sum():
+            red, green, blue = map(rgb, gains)
+            offset, picture = rgb(wanted.mean(axis=0) - colours.mean(axis=0) @ gains), request.picture
+            return Print(picture.image.name_full, (red, green, blue, rgb(0)), offset, None, picture.is_smooth)
+    return None

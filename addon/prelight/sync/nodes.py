@@ -228,7 +228,7 @@ def _read_end(end: Plug, ray: Ray, depth: int) -> Rgb | Picture | None:
     if (fixed := imposed(end, ray)) is not None:
         return rgb(fixed)
     if node.type == "TEX_IMAGE":
-        return _picture(end)
+        return read_picture(end)
     if node.type == "TEX_ENVIRONMENT":
         return _panorama(end)
     if node.type == "BLACKBODY":
@@ -299,7 +299,7 @@ def is_plain_image(image: bpy.types.Image) -> bool:
     return image.source in ("FILE", "GENERATED") and bool(is_known)
 
 
-def _picture(end: Plug) -> Picture | None:
+def read_picture(end: Plug) -> Picture | None:
     node = end.socket.node
     frame = image_frame(end)
     if frame is None or not is_plain_image(node.image):

@@ -43,7 +43,7 @@ def read_scene(scene: bpy.types.Scene, settings: Settings, purpose: Purpose = "b
         wardrobe = plan(stage)
         groups = part_emitters(stage, wardrobe)
         materials = _in_groups(read_materials(wardrobe.looks, reading), groups)
-        finishes = tuple(map(read_finish, wardrobe.looks))
+        finishes = tuple(read_finish(*pair, reading) for pair in zip(wardrobe.looks, materials, strict=True))
         sky, suns = read_world(reading)
         lamps = [
             *apply_trees(stage.lamps, reading),
