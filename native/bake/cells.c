@@ -1,8 +1,8 @@
 #include "bake/cells.h"
 
 /* At the default quality, large triangles get so many more cells: these, and a share of all triangles. */
-#define SPARE_CELLS 30000.0f
-#define SPARE_CELLS_PER_TRIANGLE 0.3f
+#define SPARE_CELLS 45000.0f
+#define SPARE_CELLS_PER_TRIANGLE 0.25f
 #define DEFAULT_PATCH_TEXELS 3.0f
 
 /* A sliver counts as wide as this share of its length, so that light can vary along it. */
@@ -57,7 +57,7 @@ float pl_divide_triangles(pl_job *job, const pl_solver *solver, const uint32_t *
             uint64_t cells = 0;
             for (uint32_t i = 0; i < count; i++)
                 cells += (uint64_t)divisions_for(sizes[i], width) * divisions_for(sizes[i], width);
-            *((float)cells <= (float)count + 1.5f * spare ? &fitting : &too_fine) = middle;
+            *((float)cells <= (float)count + spare ? &fitting : &too_fine) = middle;
         }
         /* A few triangles fit at any width, and none needs cells finer than it can have. */
         float least = INFINITY;
@@ -82,13 +82,13 @@ static vec2 within_cell(uint32_t divisions, uint32_t cell, vec2 weights)
     return v2_scale(place, 1 / (float)divisions);
 }
 
-static void spread(const void *context, uint32_t cell, uint32_t pattern, uint32_t count, pl_place *places)
+static void spread(const void *context, uint32_t cell, uint32_t count, pl_place *places)
 {
     const pl_cells *self = context;
     uint32_t owner = self->owners[cell];
     uint32_t seed = pl_place_seed(self->samples[cell].middle);
     for (uint32_t i = 0; i < count; i++) {
-        vec2 weights = pl_fold_into_triangle(pl_even2(seed, pattern * count + i));
+        vec2 weights = pl_fold_into_triangle(pl_even2(seed, i));
         places[i] = (pl_place){self->cut.triangles[owner],
                                within_cell(self->cut.divisions[owner], cell - self->firsts[owner], weights)};
     }

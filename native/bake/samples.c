@@ -13,12 +13,6 @@
 /* A share of the light on the open surface nearby. */
 #define DARK 0.5f
 
-typedef struct workspace {
-    pl_receivers receivers;
-    const pl_placed *members; /* of the tile */
-    const struct lighting *lighting;
-} workspace;
-
 typedef struct lighting {
     pl_job *job;
     const pl_solver *solver;
@@ -26,7 +20,7 @@ typedef struct lighting {
     const pl_samples *samples;
     pl_placed *order;
     pl_clusters tiles;
-    workspace *workspaces;
+    pl_receivers *workspaces;
     pl_received *received;
     atomic_uint_least64_t rays;
 } lighting;
@@ -37,45 +31,39 @@ static uint32_t sides_of(const pl_scene *scene, uint32_t triangle)
     return is_translucent ? PL_LIT_ON_FRONT | PL_LIT_ON_BACK : pl_lit_sides(scene, triangle);
 }
 
-static void set_spots(const void *context, uint32_t receiver, uint32_t pattern, pl_tile *tile)
+static void set_spots(const lighting *self, uint32_t sample, uint32_t receiver, pl_tile *tile)
 {
-    const workspace *work = context;
-    const pl_samples *samples = work->lighting->samples;
-    const pl_scene *scene = &work->lighting->solver->scene;
+    const pl_scene *scene = &self->solver->scene;
     pl_place places[PL_SPOTS];
-    samples->spread(samples->context, work->members[receiver].item, pattern, tile->spot_count, places);
+    self->samples->spread(self->samples->context, sample, tile->spot_count, places);
     for (uint32_t s = 0; s < tile->spot_count; s++) {
         uint32_t sides = sides_of(scene, places[s].triangle);
         pl_spot spot =
             pl_spot_at(scene, places[s], sides == PL_LIT_ON_BACK || (sides & PL_LIT_ON_BACK && s & 2));
         pl_tile_set(tile, receiver, s, spot);
-        if (work->lighting->wish->flags & PL_WISH_BASIS)
+        if (self->wish->flags & PL_WISH_BASIS)
             pl_tile_set_frame(tile, receiver, s, pl_frame_at(scene, places[s], spot.normal));
     }
 }
 
-static void light_tile(const lighting *self, pl_run run, pl_tracer *tracer, workspace *work)
+static void light_tile(const lighting *self, pl_run run, pl_tracer *tracer, pl_receivers *work)
 {
     pl_placed *members = self->order + run.first;
     pl_order_compactly(members, run.count);
     pl_place first = self->samples->samples[members->item].middle;
     tracer->view = *pl_view_of(tracer->scene, first.triangle);
-    work->members = members;
-    work->lighting = self;
-    work->receivers.respot = set_spots;
-    work->receivers.context = work;
-    pl_tile *tile = &work->receivers.tile;
+    pl_tile *tile = &work->tile;
     tile->count = run.count;
     tile->spot_count = self->solver->quality.texel_spots;
     tile->seed = pl_place_seed(first);
     tile->coverage = 0;
     for (uint32_t r = 0; r < run.count; r++) {
         tile->coverage += self->samples->samples[members[r].item].effort / (float)run.count;
-        set_spots(work, r, 0, tile);
+        set_spots(self, members[r].item, r, tile);
     }
-    pl_light_receivers(self->job, self->solver, self->wish, tracer, &work->receivers);
+    pl_light_receivers(self->job, self->solver, self->wish, tracer, work);
     for (uint32_t r = 0; r < run.count; r++)
-        self->received[members[r].item] = work->receivers.received[r];
+        self->received[members[r].item] = work->received[r];
 }
 
 static void light_tiles(void *context, uint32_t begin, uint32_t end, uint32_t worker)
@@ -96,7 +84,7 @@ bool pl_light_samples(pl_job *job, const pl_solver *solver, const pl_wish *wish,
     pl_arena arena = {0};
     lighting self = {job, solver, wish, samples, .received = received};
     self.order = PL_NEW(job, &arena, pl_placed, samples->count);
-    self.workspaces = PL_NEW(job, &arena, workspace, job->threads);
+    self.workspaces = PL_NEW(job, &arena, pl_receivers, job->threads);
     uint32_t *views = PL_NEW(job, &arena, uint32_t, samples->count);
     for (uint32_t i = 0; i < samples->count && pl_running(job); i++) {
         pl_sample sample = samples->samples[i];

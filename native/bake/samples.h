@@ -9,9 +9,8 @@ typedef struct pl_sample {
     float effort; /* its rays, against those of a texel */
 } pl_sample;
 
-/* Fills `count` places that cover the sample evenly. Each `pattern` gives others. */
-typedef void pl_spread(const void *context, uint32_t sample, uint32_t pattern, uint32_t count,
-                       pl_place *places);
+/* Fills `count` places that cover the sample evenly. */
+typedef void pl_spread(const void *context, uint32_t sample, uint32_t count, pl_place *places);
 
 typedef struct pl_samples {
     const pl_sample *samples;

@@ -5,6 +5,10 @@
 
 enum { LAYERS = 2, PLACES = LAYERS * PL_SPOTS, GRAIN = 256 };
 
+/* Odd, so that stepping by it visits each place of a layer, and any few of them lie far apart. */
+enum { SCRAMBLE = 5 };
+
+/* Of a layer, against a texel's. */
 #define EFFORT 0.5f
 
 typedef struct scatter {
@@ -63,12 +67,12 @@ static void place_copies(void *context, uint32_t begin, uint32_t end, uint32_t w
     }
 }
 
-static void spread(const void *context, uint32_t sample, uint32_t pattern, uint32_t count, pl_place *places)
+static void spread(const void *context, uint32_t sample, uint32_t count, pl_place *places)
 {
     const scatter *self = context;
     const pl_place *layer = self->places[sample / LAYERS] + (size_t)PL_SPOTS * (sample % LAYERS);
     for (uint32_t i = 0; i < count; i++)
-        places[i] = layer[(pl_reverse_bits(i) / (UINT32_MAX / PL_SPOTS + 1) + pattern) % PL_SPOTS];
+        places[i] = layer[(SCRAMBLE * i) % PL_SPOTS];
 }
 
 static void write_row(const pl_wish *wish, const pl_received layers[LAYERS], pl_vertex_rows out, uint32_t row)

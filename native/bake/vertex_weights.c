@@ -1,11 +1,10 @@
 /* The eye judges an error against the light that is there. In a plain fit, a fleck of sunlight a hundred
- * times as bright as the shade would wash out every triangle that it touches. So a cell counts for less
- * the brighter it is. */
+ * times as bright as the shade would wash out every triangle that it touches. So a cell's weight is the
+ * inverse of its brightness. */
 #include "bake/vertex_weights.h"
 
 #include "base/parallel.h"
 
-#define WEIGHT_POWER 1.0f
 #define BURIED_WEIGHT 1e-5f
 /* Within this factor of the mean around it, a cell's gathered light differs by noise alone. Weights that
  * followed the noise would darken the fit. */
@@ -71,7 +70,7 @@ static float weight_of(const weighing *self, uint32_t triangle, uint32_t cell)
     float own = pl_max(rgba_brightness(received->gathered.flat), 0);
     float gathered = pl_clamp(around.gathered / around.area, own / NOISE, own * NOISE);
     float level = pl_max(gathered + rgba_brightness(received->direct.flat), LEAST_SHARE * usual);
-    return powf(lit->dark / (lit->dark + level), WEIGHT_POWER);
+    return lit->dark / (lit->dark + level);
 }
 
 static void weigh_triangles(void *context, uint32_t begin, uint32_t end, uint32_t worker)

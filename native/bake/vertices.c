@@ -18,17 +18,18 @@ enum { GRAIN = 2048 };
 #define OVERSHOOT 1.5f
 
 /* Each edge pulls its ends together, as a share of its triangle's weight. The least pull settles what
- * the cells leave open. The most is that of a short edge; it fades over so many cell widths. */
+ * the cells leave open. Gathered light is noisy, and so edges up to about so many cell widths pull more. */
 #define LEAST_PULL 0.01f
-#define GATHERED_PULL 1.0f
-#define DIRECT_PULL 0.02f
-#define PULL_REACH 0.5f
-/* Normals that differ by 1 / this count as that reach apart. */
-#define TURN 8.0f
+#define GATHERED_PULL 2.0f
+#define PULL_REACH 0.7f
+/* Normals that differ by this count as that reach apart. */
+#define PULL_TURN 0.16f
 
-/* The effort that the cells of one point share, and the least and the most that one gets. */
-#define EFFORT_OF_POINT 1.5f
-#define LEAST_EFFORT 0.4f
+/* Against a texel's: the effort that the cells of one point share, what a cell of full width gets on top,
+ * and the least and the most that one gets. */
+#define EFFORT_OF_POINT 0.7f
+#define EFFORT_OF_CELL 1.5f
+#define LEAST_EFFORT 0.15f
 #define MOST_EFFORT 3.0f
 
 typedef enum kind { GATHERED, DIRECT, KINDS } kind;
@@ -48,7 +49,7 @@ typedef struct baking {
     pl_fit_def fit;
 } baking;
 
-/* A lone leaf has few cells to average over, and so each gets more rays. */
+/* Cells get more rays where they cover much, and where a point has few to average over, as on a leaf. */
 static void share_out_effort(const baking *self)
 {
     const pl_lit_cells *lit = &self->lit;
@@ -57,10 +58,12 @@ static void share_out_effort(const baking *self)
         float points = 0;
         for (uint32_t k = 0; k < 3; k++)
             points += 1 / (float)pl_group_size(&lit->corners_of_points, lit->points[3 * t + k]);
-        for (uint32_t cell = cells->firsts[t]; cell < cells->firsts[t + 1]; cell++)
-            cells->samples[cell].effort =
-                pl_clamp(EFFORT_OF_POINT * points / (float)(cells->firsts[t + 1] - cells->firsts[t]),
-                         LEAST_EFFORT, MOST_EFFORT);
+        for (uint32_t cell = cells->firsts[t]; cell < cells->firsts[t + 1]; cell++) {
+            pl_sample *sample = &cells->samples[cell];
+            float effort = EFFORT_OF_POINT * points / (float)(cells->firsts[t + 1] - cells->firsts[t]) +
+                           EFFORT_OF_CELL * pl_square(sample->width / self->def->cell_width);
+            sample->effort = pl_clamp(effort, LEAST_EFFORT, MOST_EFFORT);
+        }
     }
 }
 
@@ -88,8 +91,8 @@ static void add_pulls(const baking *self, uint32_t t, float weight, bool has_bur
         uint32_t next = (k + 1) % 3;
         float length = v3_length(v3_sub(scene->corners[triangle][next], scene->corners[triangle][k]));
         float turn = v3_length(v3_sub(surface->normals[next], surface->normals[k]));
-        float apart = pl_square(length / (PULL_REACH * self->def->cell_width)) + pl_square(TURN * turn);
-        float most = self->kind == GATHERED ? GATHERED_PULL : DIRECT_PULL;
+        float apart = pl_square(length / (PULL_REACH * self->def->cell_width)) + pl_square(turn / PULL_TURN);
+        float most = self->kind == GATHERED ? GATHERED_PULL : 0;
         float pull = weight * (LEAST_PULL / divisions + most / (1 + apart)) / pl_square(divisions);
         element->corners[k] += pull;
         element->corners[next] += pull;
