@@ -9,6 +9,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ..core.errors import PrelightError
+from ..core.results import Light
 from ..core.snapshot import Floats
 from ..output.companion import triangle_mesh
 from ..output.failures import replacing_file, writing
@@ -38,7 +39,7 @@ def render(
     with Scratch() as scratch:
         stage = scratch.own(_stage(scene, camera, size, samples))
         stage.render.image_settings.file_format = FILE_FORMATS[path.suffix.lower()]
-        props = _Props(scratch, scene, showing, light_only)
+        props = Props(scratch, scene, nodes.Materials(scratch, showing, light_only))
         for piece in filter(is_shown, pieces(showing.snapshot, showing.layout)):
             stage.collection.objects.link(props.place(piece))
         with temporary_folder() as folder, writing(path), replacing_file(path) as partial:
@@ -60,20 +61,21 @@ def _stage(scene: bpy.types.Scene, camera: bpy.types.Object, size: tuple[int, in
     return stage
 
 
-class _Props:
+class Props:
     """Makes each mesh once, unless its copies differ in their light."""
 
-    def __init__(self, scratch: Scratch, scene: bpy.types.Scene, showing: Showing, light_only: bool) -> None:
-        self._scratch, self._showing = scratch, showing
-        self._materials = nodes.Materials(scratch, showing, light_only)
+    def __init__(self, scratch: Scratch, scene: bpy.types.Scene, materials: nodes.Materials) -> None:
+        self._scratch, self._showing, self._materials = scratch, materials.showing, materials
         self._heights = {source.name_full: look_up_of(source).height for source in scene.objects}
         self._root = scratch.object(None)
         self._meshes: dict[tuple[Any, ...], bpy.types.Mesh] = {}
 
     def place(self, piece: Piece) -> bpy.types.Object:
         copy, placement = piece.copy, piece.placement
-        light = np.empty(0, np.float32) if placement else self._corner_light(piece)
-        source = placement.page if placement else "OBJECT" if light.size == 4 else "GEOMETRY"
+        lights = {} if placement else self._materials.lights
+        corners = np.broadcast_arrays(*(self._corner_light(piece, each) for each in lights.values()))
+        light = dict(zip(lights, corners, strict=True))
+        source = placement.page if placement else "OBJECT" if light[nodes.LIGHT].size == 4 else "GEOMETRY"
         key = copy.mesh, piece.part, copy.materials, source, source == "GEOMETRY" and copy.name
         if key not in self._meshes:
             self._meshes[key] = self._mesh(piece, source, light)
@@ -84,19 +86,20 @@ class _Props:
         if placement:
             placed[nodes.SCALE], placed[nodes.OFFSET] = (*placement.scale, 1.0), (*placement.offset, 0.0)
         elif source == "OBJECT":
-            placed[nodes.LIGHT] = light.ravel().tolist()
+            for name, values in light.items():
+                placed[name] = values.ravel().tolist()
         return placed
 
-    def _corner_light(self, piece: Piece) -> Floats:
+    def _corner_light(self, piece: Piece, light: Light) -> Floats:
         """(T, 3, 4), or (1, 1, 4): flat light, and the visibility of a sun that it lacks."""
-        copy, light = piece.copy, self._showing.light
+        copy = piece.copy
         if light.vertices and self._showing.lit_by(piece.index) == "VERTEX":
             rows = light.vertices.layout.rows(piece.index, copy.mesh)
             seen = light.vertices.sun_visibility[rows] * light.is_sun_apart
             return np.dstack([light.vertices.values[rows].mean(axis=2), seen])
         probes = light.probes or light.hemispheres
         if probes is None:
-            return np.array([[[*UNBAKED_LIGHT, 0]]], np.float32)
+            return np.array([[[*UNBAKED_LIGHT, 0]]], np.float32) * (light is self._showing.light)
         mesh, matrix = self._showing.snapshot.meshes[copy.mesh], copy.world_from_object
         points = mesh.positions[mesh.triangles.ravel()] @ matrix[:3, :3].T + matrix[:3, 3]
         if (height := self._heights[copy.source]) != EACH_VERTEX:
@@ -110,7 +113,7 @@ class _Props:
         )
         return np.column_stack([probes.light(points, normals), seen]).astype(np.float32).reshape(-1, 3, 4)
 
-    def _mesh(self, piece: Piece, source: nodes.Source, light: Floats) -> bpy.types.Mesh:
+    def _mesh(self, piece: Piece, source: nodes.Source, light: dict[str, Floats]) -> bpy.types.Mesh:
         snapshot, layout = self._showing.snapshot, self._showing.layout
         read, laid = snapshot.meshes[piece.copy.mesh], layout.meshes[piece.copy.mesh]
         chosen = np.concatenate(list(triangles_by_slot(snapshot, layout, piece).values()))
@@ -120,9 +123,9 @@ class _Props:
             add_layer(mesh, nodes.MATERIAL_UVS, read.material_uvs[chosen])
         normals = mesh.attributes.new(nodes.NORMAL, "FLOAT_VECTOR", "CORNER")
         normals.data.foreach_set("vector", read.normals[chosen].ravel())
-        if source == "GEOMETRY":
-            colours = mesh.attributes.new(nodes.LIGHT, "FLOAT_COLOR", "CORNER")
-            colours.data.foreach_set("color", light[chosen].ravel())
+        for name, values in light.items() if source == "GEOMETRY" else ():
+            colours = mesh.attributes.new(name, "FLOAT_COLOR", "CORNER")
+            colours.data.foreach_set("color", values[chosen].ravel())
         mesh.polygons.foreach_set("material_index", read.slots[chosen].astype(np.int32))
         for number in piece.copy.materials:
             mesh.materials.append(self._materials.get(number, source))

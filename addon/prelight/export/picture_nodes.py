@@ -25,9 +25,10 @@ class Materials:
     """Makes each material and image once."""
 
     def __init__(self, scratch: Scratch, showing: Showing, light_only: bool) -> None:
-        self._scratch, self._showing, self._light_only = scratch, showing, light_only
+        self._scratch, self.showing, self._light_only = scratch, showing, light_only
         self._materials: dict[tuple[int, Source], bpy.types.Material] = {}
-        self._pages = [self._image(page["light"]) for page in showing.light.pages]
+        self.lights = {LIGHT: showing.light}  # by the attribute that carries each on a mesh or an object
+        self._pages: dict[tuple[str, int], bpy.types.Image] = {}
 
     def get(self, number: int, source: Source) -> bpy.types.Material:
         if (number, source) not in self._materials:
@@ -37,8 +38,8 @@ class Materials:
     def _material(self, number: int, source: Source) -> bpy.types.Material:
         """emission + albedo x light where a ray stops, and the tint of what lies behind."""
         shown, finish = (
-            self._showing.snapshot.shown_materials[number],
-            self._showing.snapshot.finishes[number],
+            self.showing.snapshot.shown_materials[number],
+            self.showing.snapshot.finishes[number],
         )
         material = self._scratch.own(bpy.data.materials.new("Piece"))
         material.cycles.emission_sampling = "NONE"
@@ -49,13 +50,13 @@ class Materials:
             colours[name] = _printed(tree, wanted) if wanted else self._colour(tree, values)
         radiance = self._light(tree, source)
         if not self._light_only:
-            radiance = _vector(tree, "MULTIPLY", colours["albedo"], radiance)
+            radiance = vector(tree, "MULTIPLY", colours["albedo"], radiance)
         if shown.transmit.factor != BLACK:
             passing = _node(tree, "SeparateColor", colours["transmit"], mode="HSV").outputs[2]
-            radiance = _vector(tree, "MULTIPLY", radiance, _vector(tree, "SUBTRACT", (1, 1, 1), passing))
+            radiance = vector(tree, "MULTIPLY", radiance, vector(tree, "SUBTRACT", (1, 1, 1), passing))
         if not self._light_only:
-            gain = self._showing.gains.get(shown.group, (1, 1, 1))
-            radiance = _vector(tree, "MULTIPLY_ADD", colours["emission"], gain, radiance)
+            gain = self._gain(tree, shown.group)
+            radiance = vector(tree, "MULTIPLY_ADD", colours["emission"], gain, radiance)
         shader = _node(tree, "Emission", radiance)
         if shown.transmit.factor != BLACK:
             behind = _node(tree, "BsdfTransparent", colours["transmit"])
@@ -63,25 +64,32 @@ class Materials:
         connect_surface(tree, shader)
         return material
 
-    def _light(self, tree: Tree, source: Source) -> Socket:
+    def _gain(self, tree: Tree, group: str) -> Socket:
+        return self.showing.gains.get(group, (1, 1, 1))
+
+    def _light(self, tree: Tree, source: Source, name: str = LIGHT) -> Socket:
         """Alpha is the visibility of a sun that the colour lacks. A page's is 1 even if it holds the sun."""
-        light = self._showing.light
+        light = self.lights[name]
         if isinstance(source, str):
-            baked = _attribute(tree, LIGHT, source)
+            baked = _attribute(tree, name, source)
         else:
-            scale, offset = (_attribute(tree, name, "OBJECT")["Vector"] for name in (SCALE, OFFSET))
-            on_page = _vector(tree, "MULTIPLY_ADD", _uvs(tree, UV_LAYER), scale, offset)
-            baked = _node(tree, "TexImage", on_page, image=self._pages[source], extension="EXTEND").outputs
+            if (name, source) not in self._pages:
+                self._pages[name, source] = self._image(light.pages[source]["light"])
+            scale, offset = (_attribute(tree, each, "OBJECT")["Vector"] for each in (SCALE, OFFSET))
+            on_page = vector(tree, "MULTIPLY_ADD", _uvs(tree, UV_LAYER), scale, offset)
+            baked = _node(
+                tree, "TexImage", on_page, image=self._pages[name, source], extension="EXTEND"
+            ).outputs
         if light.sun is None or not (light.is_sun_apart or isinstance(source, str)):
             return baked["Color"]
         normal = _attribute(tree, NORMAL, "GEOMETRY")["Vector"]
         spaces = {"vector_type": "NORMAL", "convert_from": "OBJECT", "convert_to": "WORLD"}
         normal = _node(tree, "VectorTransform", normal, **spaces).outputs[0]
-        cosine = _vector(tree, "DOT_PRODUCT", normal, light.sun.direction)
-        front_and_back = _vector(tree, "MAXIMUM", _vector(tree, "MULTIPLY", cosine, (1, -1, 0)), BLACK)
-        facing = _vector(tree, "DOT_PRODUCT", front_and_back, _attribute(tree, SIDES, "OBJECT")["Vector"])
-        seen = _vector(tree, "MULTIPLY", facing, baked["Alpha"])
-        return _vector(tree, "MULTIPLY_ADD", seen, light.sun.irradiance_over_pi, baked["Color"])
+        cosine = vector(tree, "DOT_PRODUCT", normal, light.sun.direction)
+        front_and_back = vector(tree, "MAXIMUM", vector(tree, "MULTIPLY", cosine, (1, -1, 0)), BLACK)
+        facing = vector(tree, "DOT_PRODUCT", front_and_back, _attribute(tree, SIDES, "OBJECT")["Vector"])
+        seen = vector(tree, "MULTIPLY", facing, baked["Alpha"])
+        return vector(tree, "MULTIPLY_ADD", seen, light.sun.irradiance_over_pi, baked["Color"])
 
     def _colour(self, tree: Tree, colours: Floats) -> Socket:
         if colours.size == 3:
@@ -105,7 +113,7 @@ def _printed(tree: Tree, wanted: Print) -> Socket:
     for value, gain in zip(channels, wanted.gains, strict=True):
         if wanted.cutoff is not None:
             value = _node(tree, "Math", value, wanted.cutoff, operation="GREATER_THAN").outputs[0]
-        colour = _vector(tree, "MULTIPLY_ADD", value, gain, colour)
+        colour = vector(tree, "MULTIPLY_ADD", value, gain, colour)
     return colour
 
 
@@ -118,7 +126,7 @@ def _attribute(tree: Tree, name: str, holder: str) -> Any:
     return _node(tree, "Attribute", attribute_type=holder, attribute_name=name).outputs
 
 
-def _vector(tree: Tree, operation: str, *inputs: Any) -> Socket:
+def vector(tree: Tree, operation: str, *inputs: Any) -> Socket:
     outputs = _node(tree, "VectorMath", *inputs, operation=operation).outputs
     return outputs["Value" if operation == "DOT_PRODUCT" else "Vector"]
 
