@@ -65,8 +65,7 @@ static float weight_of(const weighing *self, uint32_t triangle, uint32_t cell)
     }
     float usual = around.area > 0 ? expf(around.logarithm / around.area) : INFINITY;
     if (pl_is_buried(received, usual) || !(around.area > 0))
-        return -BURIED_WEIGHT *
-               powf(lit->dark / pl_max(lit->dark, around.area > 0 ? usual : 0), WEIGHT_POWER);
+        return -BURIED_WEIGHT * (around.area > 0 ? lit->dark / usual : 1);
     float own = pl_max(rgba_brightness(received->gathered.flat), 0);
     float gathered = pl_clamp(around.gathered / around.area, own / NOISE, own * NOISE);
     float level = pl_max(gathered + rgba_brightness(received->direct.flat), LEAST_SHARE * usual);
