@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 
+from .. import live
 from ..core.canvas import Canvas, Viewer
 from ..output.record import has_bake
 from ..viewport import view
@@ -15,7 +16,7 @@ def show(scene: bpy.types.Scene, canvas: Canvas) -> None:
     if viewer and not (before and np.array_equal(viewer.clip_from_world, before.clip_from_world)):
         canvas.viewer = viewer
     picture, shown = canvas.picture, view.current(scene)
-    if picture and picture is not canvas.taken:
+    if picture and (picture is not canvas.taken or (shown and not shown.is_preview)):
         # A view that the artist has switched off stays off.
         if shown or canvas.taken is None:
             view.preview(scene, *picture)
@@ -23,7 +24,9 @@ def show(scene: bpy.types.Scene, canvas: Canvas) -> None:
 
 
 def end(context: bpy.types.Context) -> None:
-    """Goes back from a picture to the stored bake."""
+    """Goes back from a picture to the stored bake, unless live mode goes on."""
+    if live.running():
+        return
     shown = view.current(context.scene)
     if shown and shown.is_preview and has_bake(context.scene):
         view.reload(context)
