@@ -142,7 +142,9 @@ def edit(options):
     running, sun = go_live(scene), suns(scene)[0]
     follow(scene, running, "Turning the sun", lambda: sun.rotation_euler.rotate_axis("X", 0.2))
     follow(scene, running, "Another sky", lambda: scenes.sky((1, 0.5, 0.2)))
-    material = next(slot.material for each in scene.objects for slot in each.material_slots if slot.material)
+    materials = running.canvas.picture.snapshot.materials
+    opaque = (each.name for each in materials if not any((*each.transmit.factor, *each.translucency.factor)))
+    material = next(bpy.data.materials[name] for name in opaque if name in bpy.data.materials)
 
     def paint():
         scenes.shade(material, lambda tree: scenes.node(tree, "BsdfDiffuse", {"Color": (0.8, 0.1, 0.1)}))

@@ -1,6 +1,6 @@
 """A bake under way: the scene is read and stored on the main thread, and solved on a worker."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -40,6 +40,8 @@ class _Solved:
 
 class Baking(Work[_Solved]):
     """It holds no Blender data, and changes none until `store`."""
+
+    _is_steady = False
 
     def __init__(
         self,
@@ -113,7 +115,7 @@ class Baking(Work[_Solved]):
         snapshot, progress = self._snapshot, self.progress
         solver, places, light = self._light_selection(selection) if selection else self._light_all(locked)
         layout, effort = places.layout, solver.effort
-        with progress.stage("Encoding", 0.99):
+        with progress.stage("Encoding", 1):
             files = encode_light(images, light, progress)
             digests = take_digests(snapshot, [geometry_digest(mesh) for mesh in snapshot.meshes])
         report = Report(
@@ -142,7 +144,7 @@ class Baking(Work[_Solved]):
             solver = Solver(snapshot, settings, self.progress)
             places = stages.place(solver, stages.lay(solver, locked))
         try:
-            light = light_in_groups(solver, places, lambda _: stages.light(solver, places, canvas))
+            light = self._light(solver, places, lambda _: stages.light(solver, places, canvas))
             if self._is_shown:
                 self.canvas.finish(replace(light, groups=None))
         finally:
@@ -158,7 +160,12 @@ class Baking(Work[_Solved]):
         def shine(group: str) -> Light:
             return selection.merge(laid.lightmaps, stages.light(solver, places), group)
 
-        return solver, places, light_in_groups(solver, places, shine)
+        return solver, places, self._light(solver, places, shine)
+
+    def _light(self, solver: Solver, places: stages.Places, shine: Callable[[str], Light]) -> Light:
+        self.progress.pace_from_here()
+        with self.progress.part(1):
+            return light_in_groups(solver, places, shine)
 
     def stop(self) -> None:
         if self._slices:

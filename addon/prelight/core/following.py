@@ -100,6 +100,7 @@ class Following(Work[None]):
                     solver = self._session.sketch(snapshot, settings, locked, self._sketching)
                 self.fault, solver.progress = "", refining
                 places = self._session.place(solver)
+                refining.pace_from_here()
                 self.canvas.finish(stages.light(solver, places, self.canvas))
         except PrelightError as error:
             self.fault = str(error)

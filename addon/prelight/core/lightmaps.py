@@ -20,7 +20,7 @@ STAGE = "Baking texels"
 # Texels take about 170 bytes each, so those of a larger layout are found anew whenever they are needed.
 MOST_KEPT_PIXELS = 12 << 20
 # By quality, the shares of a page's time that have passed when its tracing begins and ends.
-TRACING_SPANS = {"draft": (0.35, 0.8), "default": (0.1, 0.95), "final": (0.015, 0.995)}
+TRACING_SPANS = {"draft": (0.25, 0.8), "default": (0.07, 0.95), "final": (0.015, 0.995)}
 
 VIEWER = records.struct(clip_from_world=("f4", (4, 4)), eye=("f4", 4))
 SIGHT = records.struct(distance="f4", is_seen="u4", texels="u4")

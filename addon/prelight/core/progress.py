@@ -9,6 +9,9 @@ import numpy as np
 
 from .errors import Cancelled, PrelightError
 
+# Work must run this long before its pace tells the time left.
+STEADY_SECONDS = 2.5
+
 
 class Progress:
     def __init__(self) -> None:
@@ -17,11 +20,28 @@ class Progress:
         self._signals = np.zeros(2, np.int32)  # pl_signals: cancel, millionths of the stage done
         self._span = (0.0, 0.0)
         self._part = (0.0, 1.0)
+        # The time and the fraction from which the pace tells the time left; None while it does not.
+        self._paced_from: tuple[float, float] | None = None
 
     @property
     def fraction(self) -> float:
         start, end = self._span
         return start + (end - start) * int(self._signals[1]) / 1e6
+
+    def pace_from_here(self) -> None:
+        """What follows is steady enough for its pace to tell the time left."""
+        self._paced_from = time.perf_counter(), self.fraction
+
+    @property
+    def seconds_left(self) -> float | None:
+        """None until the pace is known."""
+        if self._paced_from is None:
+            return None
+        (since, start), fraction = self._paced_from, self.fraction
+        spent = time.perf_counter() - since
+        if spent < STEADY_SECONDS or fraction <= start:
+            return None
+        return (1 - fraction) * spent / (fraction - start)
 
     def cancel(self) -> None:
         self._signals[0] = 1

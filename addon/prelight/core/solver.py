@@ -102,5 +102,6 @@ class Solver:
         self.snapshot, self._lamps = snapshot, arrays["lamps"]
 
     def relight(self, snapshot: Snapshot) -> None:
-        self.take_light(snapshot)
-        self.bounce()
+        with self.progress.part(0.2):
+            self.take_light(snapshot)
+            self.bounce()

@@ -68,7 +68,7 @@ def light(solver: Solver, places: Places, canvas: Canvas | None = None) -> Light
     """Reads the solver as it is lit now. Light groups and live mode repeat it after `Solver.relight`."""
     texels = places.lightmaps.pixel_count
     samples = places.vertices.sample_count if places.vertices else 0
-    with solver.progress.part(0.97):
+    with solver.progress.part(0.99):
         with solver.progress.part(0.05 if places.field else 0):
             probes = light_probes(solver, places.field)
         with solver.progress.part(samples / max(samples + texels, 1)):

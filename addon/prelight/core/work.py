@@ -1,6 +1,5 @@
 """Work on a thread of its own, which the main thread watches and may stop."""
 
-import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, Generic, Self, TypeVar
@@ -8,19 +7,19 @@ from typing import Any, Generic, Self, TypeVar
 from .progress import Progress
 
 WATCH_SECONDS = 0.1
-# A stage must run this long before its pace tells the time left.
-STEADY_SECONDS = 1.0
 T = TypeVar("T")
 
 
 class Work(Generic[T]):
     _future: Future[T]
+    _is_steady = True  # from its start; other work calls `Progress.pace_from_here` itself
 
     def __init__(self) -> None:
         self.progress = Progress()
-        self._stage_first_seen = ("", 0.0, 0.0)  # its name, the time, the fraction
 
     def _start(self, function: Callable[..., T], *arguments: Any) -> None:
+        if self._is_steady:
+            self.progress.pace_from_here()
         worker = ThreadPoolExecutor(1, "prelight")
         self._future = worker.submit(function, *arguments)
         worker.shutdown(wait=False)
@@ -31,13 +30,10 @@ class Work(Generic[T]):
 
     def status(self) -> str:
         """The stage and, once it can be told, the time left."""
-        now, fraction, stage = time.perf_counter(), self.progress.fraction, self.progress.stage_name
-        if stage != self._stage_first_seen[0]:
-            self._stage_first_seen = stage, now, fraction
-        _, since, start = self._stage_first_seen
-        if now - since < STEADY_SECONDS or fraction <= start:
+        stage, left = self.progress.stage_name, self.progress.seconds_left
+        if left is None:
             return stage
-        minutes, seconds = divmod(round((1 - fraction) * (now - since) / (fraction - start)), 60)
+        minutes, seconds = divmod(round(left), 60)
         return f"{stage}, {minutes}:{seconds:02} left"
 
     def wait(self, watch: Callable[[Self], None] | None = None) -> None:
