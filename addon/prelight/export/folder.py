@@ -13,11 +13,15 @@ from ..output.failures import writing
 
 FORMAT = "prelight"
 MANIFEST, REPORT, SCENE = "manifest.json", "report.json", "scene.glb"
-EXPORTED_NAME = re.compile(r"manifest\.json|report\.json|scene\.glb|lightmap_\d+\.exr")
-
-
-def page_name(page: int) -> str:
-    return f"lightmap_{page}.exr"
+# Every name that an export can write. No name from a scene is ever part of one.
+EXPORTED_NAME = re.compile(
+    r"""manifest\.json | report\.json | scene\.glb | hemispheres\.bin | relief_\d+_(weights|normal)\.(exr|dds)
+    | (set\d+_)? (group\d+_)? (
+        (mip\d+_)? lightmap_\d+ (_basis\d|_sun_mask|_occlusion)? \.(exr|dds|png)
+        | (vertices|probes|reflections)\.bin | reflection_\d+\.dds | gi_\d+-level\d+\.dds | light-field\.lft
+    )""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 def check_folder(folder: Path) -> None:
@@ -25,10 +29,12 @@ def check_folder(folder: Path) -> None:
     with writing(folder):
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         tempfile.TemporaryFile(dir=nearest).close()
-        present = {path.name for path in folder.glob("*") if EXPORTED_NAME.fullmatch(path.name)}
-    if foreign := sorted(present - _last_export(folder)):
+        paths = [path for path in folder.glob("*") if EXPORTED_NAME.fullmatch(path.name)]
+        own = _last_export(folder)
+        foreign = sorted(path for path in paths if path.name not in own or path.is_dir())
+    if foreign:
         raise PrelightError(
-            f"{folder / foreign[0]} is not from a Prelight export, and would be overwritten. "
+            f"{foreign[0]} is not from a Prelight export, and would be overwritten. "
             "Move it, or choose another folder."
         )
 
@@ -36,16 +42,19 @@ def check_folder(folder: Path) -> None:
 @contextmanager
 def replacing_export(folder: Path) -> Iterator[Path]:
     """Yields a folder to fill. Its files replace the last export's only once all of them are whole."""
-    check_folder(folder)
     with writing(folder), ExitStack() as undo:
         if not folder.exists():
             folder.mkdir(parents=True)
             undo.callback(_remove_if_empty, folder)
         with tempfile.TemporaryDirectory(prefix=".prelight-", dir=folder) as staging:
-            yield Path(staging)
+            new, old = Path(staging, "new"), Path(staging, "old")
+            new.mkdir()
+            old.mkdir()
+            yield new
+            check_folder(folder)
             # Ctrl-C reaches the main thread only, so it cannot come between two renames.
             with ThreadPoolExecutor(1) as uninterrupted:
-                uninterrupted.submit(_swap, Path(staging), folder).result()
+                uninterrupted.submit(_swap, new, folder, old).result()
 
 
 def _remove_if_empty(folder: Path) -> None:
@@ -53,13 +62,21 @@ def _remove_if_empty(folder: Path) -> None:
         folder.rmdir()
 
 
-def _swap(staging: Path, folder: Path) -> None:
-    """The manifest goes first: whenever the process dies, it lists every file that an export left."""
-    names = {path.name for path in staging.iterdir()}
-    for name in _last_export(folder) - names:
-        (folder / name).unlink(missing_ok=True)
-    for name in (MANIFEST, *sorted(names - {MANIFEST})):
-        (staging / name).replace(folder / name)
+def _swap(new: Path, folder: Path, old: Path) -> None:
+    """The manifest goes last and comes first: whenever the process dies, it lists every file that is left.
+
+    A rename can fail, as it does on Windows while an engine holds the file. Then all are undone.
+    """
+    leaving = sorted((name for name in _last_export(folder) if (folder / name).exists()), key=MANIFEST.__eq__)
+    coming = sorted((path.name for path in new.iterdir()), key=MANIFEST.__ne__)
+    moves = [(folder / name, old / name) for name in leaving] + [
+        (new / name, folder / name) for name in coming
+    ]
+    with ExitStack() as undo:
+        for source, target in moves:
+            source.replace(target)
+            undo.callback(target.replace, source)
+        undo.pop_all()
 
 
 def _last_export(folder: Path) -> set[str]:

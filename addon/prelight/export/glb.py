@@ -35,22 +35,34 @@ class Glb:
         self._length += len(self._chunks[-1])
         return view
 
-    def add_accessor(self, values: NDArray[Any], with_bounds: bool = False) -> int:
-        """(n,) indices, or (n, k) values of vertices."""
-        is_indices = values.ndim == 1
+    def use(self, extension: str) -> None:
+        used = self.document.setdefault("extensionsUsed", [])
+        used += [extension] * (extension not in used)
+
+    def add_accessor(
+        self, values: NDArray[Any], with_bounds: bool = False, target: int | None = VERTICES
+    ) -> int:
+        """(n, k) values of vertices or, without a target, of instances."""
+        bounds = (
+            {"min": values.min(axis=0).tolist(), "max": values.max(axis=0).tolist()} if with_bounds else {}
+        )
+        return self._accessor(values.astype(np.float32, copy=False), target, bounds)
+
+    def add_indices(self, indices: NDArray[Any]) -> int:
+        return self._accessor(indices[:, None], INDICES, {})
+
+    def _accessor(self, values: NDArray[Any], target: int | None, more: dict[str, Any]) -> int:
         accessor = {
-            "bufferView": self.add_view(values.tobytes(), target=INDICES if is_indices else VERTICES),
+            "bufferView": self.add_view(values.tobytes(), **({"target": target} if target else {})),
             "componentType": COMPONENT_TYPES[values.dtype],
             "count": len(values),
-            "type": "SCALAR" if is_indices else f"VEC{values.shape[1]}",
+            "type": "SCALAR" if values.shape[1] == 1 else f"VEC{values.shape[1]}",
         }
-        if with_bounds:
-            accessor |= {"min": values.min(axis=0).tolist(), "max": values.max(axis=0).tolist()}
-        return self.add("accessors", accessor)
+        return self.add("accessors", accessor | more)
 
     def write(self, path: Path) -> None:
         document = {**self.document, "buffers": [{"byteLength": self._length}]}
-        text = _padded(json.dumps(document, separators=(",", ":"), allow_nan=False).encode(), b" ")
+        text = _padded(to_json(document, separators=(",", ":")).encode(), b" ")
         length = 28 + len(text) + self._length
         if length > MAX_BYTES:
             raise PrelightError("The scene exceeds the 4 GB that a .glb can hold. Export it in sections.")
@@ -58,6 +70,11 @@ class Glb:
             file.write(struct.pack("<4sIII4s", b"glTF", 2, length, len(text), b"JSON") + text)
             file.write(struct.pack("<I4s", self._length, b"BIN\0"))
             file.writelines(self._chunks)
+
+
+def to_json(content: dict[str, Any], **style: Any) -> str:
+    """Safe to paste into a web page, whatever the scene's names are."""
+    return json.dumps(content, allow_nan=False, **style).replace("<", "\\u003c")
 
 
 def read_glb(path: Path) -> tuple[dict[str, Any], bytes]:

@@ -1,64 +1,167 @@
 """scene.glb. Its geometry is the snapshot's, so it is exactly what was baked."""
 
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
+import bpy
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core.errors import PrelightError
-from ..core.layout import Layout, Placement
-from ..core.progress import Progress
-from ..core.snapshot import Copy, Floats, Snapshot
+from ..core.layout import Placement
+from ..core.snapshot import Copy
+from .axes import TURN, Doubles, y_up_matrix
 from .glb import Glb
-from .layers import Reads, reads_by_material
-from .materials import add_materials
-from .pieces import Piece, pieces, triangles_by_slot
+from .job import Job
+from .lamps import add_lamps
+from .materials import add_materials, material_names
+from .nodes import IDENTITY, Joint, Node, Tree, custom_properties, fits_a_node, moved_only, without_number
+from .pieces import Piece, pieces
+from .primitives import Primitive, add_primitives
+from .showing import Showing
+from .vertex_attributes import VertexAttributes
 
-Y_UP_FROM_Z_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]], np.float64)
-MAX_SHEAR = 1e-5
-# The columns of a vertex.
-POSITION, NORMAL, TEXTURE_UV, LIGHTMAP_UV, COLOUR = np.s_[:3, 3:6, 6:8, 8:10, 10:13]
-COLUMNS = COLOUR.stop
-# Odd and unrelated, one for each column.
-HASH_FACTORS = np.random.default_rng(0).integers(2**31, size=COLUMNS, dtype=np.uint32) * 2 + 1
-
-Primitives = dict[int, dict[str, Any]]  # by material slot, as yet without a material
+INSTANCING = "EXT_mesh_gpu_instancing"
+MIRROR = np.diag([-1.0, 1, 1, 1])
 
 
-def write_scene(path: Path, snapshot: Snapshot, layout: Layout, generator: str, progress: Progress) -> None:
-    glb = Glb({"asset": {"version": "2.0", "generator": generator}})
-    materials = add_materials(glb, (name for copy in snapshot.copies for name in _material_names(copy)))
-    by_material = reads_by_material()
-    shapes: dict[tuple[Any, ...], Primitives] = {}
-    meshes: dict[tuple[Any, ...], int] = {}
-    for piece in pieces(snapshot, layout):
-        progress.check()
-        copy, names = piece.copy, _material_names(piece.copy)
-        matrix, applied = _split_transform(copy.world_from_object)
-        reads = tuple(by_material.get(name, Reads()) for name in names)
-        shape = (copy.mesh, piece.part, copy.side == "back", applied.tobytes(), reads)
-        if shape not in shapes:
-            shapes[shape] = _add_primitives(glb, snapshot, layout, piece, applied, reads)
-        if not shapes[shape]:
-            continue
-        if (shape, names) not in meshes:
-            primitives = [{**p, "material": materials[names[slot]]} for slot, p in shapes[shape].items()]
-            mesh = {"name": snapshot.meshes[copy.mesh].name, "primitives": primitives}
-            meshes[shape, names] = glb.add("meshes", mesh)
-        extras = {"prelight": _top_down(piece.placement)} if piece.placement else {"prelight_role": copy.role}
-        node = {"name": piece.name, "mesh": meshes[shape, names], "extras": extras}
-        glb.add(
-            "nodes", node if (matrix == np.eye(4)).all() else {**node, "matrix": matrix.T.ravel().tolist()}
-        )
-    if not meshes:
+def build_scene(job: Job, scene: bpy.types.Scene, showing: Showing, lit: VertexAttributes) -> Glb:
+    glb = Glb({"asset": {"version": "2.0", "generator": job.generator}})
+    tree = Tree(glb, scene, showing.snapshot, job.options.hierarchy)
+    surfaces = _Surfaces(job, glb, tree, showing, lit)
+    instances: dict[str, list[Piece]] = defaultdict(list)
+    for piece in pieces(showing.snapshot, showing.layout):
+        job.progress.check()
+        if piece.copy.name == piece.copy.source and piece.name in tree.objects:
+            surfaces.add_object(piece)
+        else:
+            instances[piece.copy.source].append(piece)
+    for source, group in instances.items():
+        surfaces.add_instances(source, group)
+    if "meshes" not in glb.document:
         raise PrelightError("The scene has no surface left to export. Add one, and bake again.")
-    glb.document |= {"scene": 0, "scenes": [{"nodes": list(range(len(glb.document["nodes"])))}]}
-    glb.write(path)
+    tree.add_empties()
+    add_lamps(job, glb, tree, showing)
+    root: dict[str, Any] = {"nodes": tree.top_level}
+    if properties := custom_properties(scene):
+        root["extras"] = properties
+    glb.document |= {"scene": 0, "scenes": [root]}
+    return glb
 
 
-def _material_names(copy: Copy) -> tuple[str | None, ...]:
-    return copy.material_names or (None,) * len(copy.materials)
+def is_flat_list(glb: Glb) -> bool:
+    """Whether every node is one mesh at the top level."""
+    nodes = glb.document["nodes"]
+    return all("mesh" in node and "children" not in node and "extensions" not in node for node in nodes)
+
+
+class _Surfaces:
+    def __init__(self, job: Job, glb: Glb, tree: Tree, showing: Showing, lit: VertexAttributes) -> None:
+        self._job, self._glb, self._tree, self._showing, self._lit = job, glb, tree, showing, lit
+        self._materials = add_materials(job, glb, showing)
+        self._datablocks = {mesh.name_full: mesh for mesh in bpy.data.meshes}
+        self._shapes: dict[tuple[Any, ...], dict[int, Primitive]] = {}
+        self._meshes: dict[tuple[Any, ...], int] = {}
+
+    def add_object(self, piece: Piece) -> None:
+        joint = self._tree.joint(piece.name)
+        rest = np.linalg.solve(joint.world_from_node, y_up_matrix(piece.copy.world_from_object))
+        assert joint.node is not None
+        is_held = np.abs(rest[:3, :3] - np.eye(3)).max() < 1e-6
+        self._dress(joint.node, piece, IDENTITY if is_held else rest)
+
+    def add_instances(self, source: str, group: Sequence[Piece]) -> None:
+        """Also the further parts of an object, which lie beside its node."""
+        scatters: dict[tuple[Any, ...], list[tuple[Piece, Doubles]]] = defaultdict(list)
+        for is_part in (True, False):
+            chosen = [piece for piece in group if (piece.copy.name == source) == is_part]
+            if not chosen:
+                continue
+            joint = self._tree.above(source) if is_part else self._tree.under(source)
+            worlds = y_up_matrix([piece.copy.world_from_object for piece in chosen])
+            matrices = np.linalg.inv(joint.world_from_node) @ worlds
+            traits = zip(fits_a_node(matrices).tolist(), (np.linalg.det(matrices) < 0).tolist(), strict=True)
+            for piece, matrix, (fits, is_mirrored) in zip(chosen, matrices, traits, strict=True):
+                self._job.progress.check()
+                copy, rows = piece.copy, self._showing.vertex_rows(piece.index)
+                if fits and rows and rows[1] is None:
+                    kind = without_number(copy.name), copy.mesh, copy.material_names, copy.side, is_mirrored
+                    scatters[joint, *kind].append((piece, matrix))
+                else:
+                    node = self._tree.add(joint, piece.name, matrix if fits else moved_only(matrix))
+                    self._dress(node, piece, IDENTITY if fits else matrix)
+        counts: dict[str, int] = defaultdict(int)
+        for (joint, name, *_, is_mirrored), members in scatters.items():
+            self._add_scatter(joint, f"{name}.scatter{counts[name] or ''}", members, is_mirrored)
+            counts[name] += 1
+
+    def _add_scatter(
+        self, joint: Joint, name: str, members: list[tuple[Piece, Doubles]], is_mirrored: bool
+    ) -> None:
+        """One draw call has one winding, so mirrored copies get a mirrored mesh."""
+        applied, glb = MIRROR if is_mirrored else IDENTITY, self._glb
+        matrices = np.array([matrix for _, matrix in members]) @ applied
+        scales = np.linalg.norm(matrices[:, :3, :3], axis=1)
+        rows = [self._showing.vertex_rows(piece.index) for piece, _ in members]
+        values = {
+            "TRANSLATION": matrices[:, :3, 3],
+            "ROTATION": _quaternions(matrices[:, :3, :3] / scales[:, None]),
+            "SCALE": scales,
+            **self._lit.of_copies(np.array([first for first, _ in filter(None, rows)])),
+        }
+        node = self._tree.add(joint, name)
+        attributes = {key: glb.add_accessor(column, target=None) for key, column in values.items()}
+        node["extensions"] = {INSTANCING: {"attributes": attributes}}
+        glb.use(INSTANCING)
+        self._dress(node, members[0][0], applied, is_scatter=True)
+
+    def _dress(self, node: Node, piece: Piece, applied: Doubles, is_scatter: bool = False) -> None:
+        """Gives a node its mesh and its extras. `applied` is what the node's own matrix lacks."""
+        copy, glb = piece.copy, self._glb
+        materials = tuple(self._materials[name] for name in material_names(copy))
+        reads, linear = tuple(material.reads for material in materials), applied[:3, :3] @ TURN
+        rows = self._showing.vertex_rows(piece.index)
+        has_rows = rows is not None and rows[1] is not None
+        shape = (copy.mesh, piece.part, copy.side == "back", has_rows, linear.tobytes(), reads)
+        if shape not in self._shapes:
+            self._shapes[shape] = add_primitives(glb, self._showing, piece, linear, reads)
+        first_row = rows[0] if rows and not is_scatter else None
+        key = shape, tuple(material.index for material in materials), first_row
+        if self._shapes[shape] and key not in self._meshes:
+            primitives = [
+                {
+                    "attributes": self._attributes(primitive, first_row),
+                    "indices": primitive.indices,
+                    "material": materials[slot].index,
+                }
+                for slot, primitive in self._shapes[shape].items()
+            ]
+            self._meshes[key] = glb.add("meshes", self._mesh_header(copy) | {"primitives": primitives})
+        if key in self._meshes:
+            node["mesh"] = self._meshes[key]
+            node["extras"] = self._tree.properties(copy.name, copy.source) | self._extras(piece)
+
+    def _attributes(self, primitive: Primitive, first_row: int | None) -> dict[str, int]:
+        if first_row is None:
+            return primitive.attributes
+        values = self._lit.of_vertices(first_row + primitive.rows, primitive.colours)
+        return primitive.attributes | {name: self._glb.add_accessor(each) for name, each in values.items()}
+
+    def _mesh_header(self, copy: Copy) -> dict[str, Any]:
+        name = self._showing.snapshot.meshes[copy.mesh].name
+        properties = custom_properties(self._datablocks[name]) if name in self._datablocks else {}
+        return {"name": name, "extras": properties} if properties else {"name": name}
+
+    def _extras(self, piece: Piece) -> dict[str, Any]:
+        copy = piece.copy
+        extras: dict[str, Any] = (
+            {"prelight": _top_down(piece.placement)} if piece.placement else {"prelight_role": copy.role}
+        )
+        if copy.lod_group:
+            extras["prelight_lod"] = {"group": copy.lod_group, "level": copy.lod_level}
+        if group := max(self._showing.snapshot.materials[number].group for number in copy.materials):
+            extras["prelight_group"] = group
+        return extras
 
 
 def _top_down(placement: Placement) -> dict[str, Any]:
@@ -66,81 +169,12 @@ def _top_down(placement: Placement) -> dict[str, Any]:
     return {"page": placement.page, "scale": [width, height], "offset": [x, 1 - height - y]}
 
 
-def _split_transform(
-    world_from_object: NDArray[np.float64],
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The node's matrix, and the 3 x 3 to apply to its vertices: a node holds no shear and no zero scale."""
-    linear = Y_UP_FROM_Z_UP @ world_from_object[:3, :3]
-    matrix = np.eye(4)
-    matrix[:3, 3] = Y_UP_FROM_Z_UP @ world_from_object[:3, 3]
-    products = linear.T @ linear
-    lengths = np.sqrt(products.diagonal())
-    if not lengths.all() or np.abs(products / np.outer(lengths, lengths) - np.eye(3)).max() > MAX_SHEAR:
-        return matrix, linear
-    matrix[:3, :3] = linear @ Y_UP_FROM_Z_UP.T
-    return matrix, Y_UP_FROM_Z_UP
-
-
-def _add_primitives(
-    glb: Glb,
-    snapshot: Snapshot,
-    layout: Layout,
-    piece: Piece,
-    applied: NDArray[np.float64],
-    reads: tuple[Reads, ...],
-) -> Primitives:
-    mesh, laid = snapshot.meshes[piece.copy.mesh], layout.meshes[piece.copy.mesh]
-    # Engines light and show the front, so a copy that was lit on its back is turned inside out.
-    facing = -1 if piece.copy.side == "back" else 1
-    winding = -facing if np.linalg.det(applied) < 0 else facing
-    turn_normals = facing * np.linalg.pinv(applied)
-    primitives = {}
-    for slot, chosen in triangles_by_slot(snapshot, layout, piece).items():
-        colours = reads[slot].colours(mesh)
-        corners = np.zeros((len(chosen), 3, COLUMNS), np.float32)
-        corners[..., POSITION] = mesh.positions[mesh.triangles[chosen]]
-        for columns, values in (
-            (NORMAL, mesh.normals),
-            (TEXTURE_UV, reads[slot].uvs(mesh)),
-            (LIGHTMAP_UV, laid.uvs if laid and piece.placement else None),
-            (COLOUR, colours),
-        ):
-            if values is not None:
-                corners[..., columns] = values[chosen]
-        vertices, indices = _weld(
-            corners[:, ::winding].reshape(-1, COLUMNS), mesh.triangles[chosen, ::winding].ravel()
-        )
-        positions = (vertices[:, POSITION] @ applied.T).astype(np.float32)
-        attributes = {
-            "POSITION": glb.add_accessor(positions, with_bounds=True),
-            "NORMAL": glb.add_accessor(_unit(vertices[:, NORMAL] @ turn_normals)),
-            "TEXCOORD_0": glb.add_accessor(_v_down(vertices[:, TEXTURE_UV])),
-        }
-        if piece.placement:
-            attributes["TEXCOORD_1"] = glb.add_accessor(_v_down(vertices[:, LIGHTMAP_UV]))
-        if colours is not None:
-            attributes["COLOR_0"] = glb.add_accessor(vertices[:, COLOUR].clip(0, 1))
-        primitives[slot] = {"attributes": attributes, "indices": glb.add_accessor(indices)}
-    return primitives
-
-
-def _weld(corners: Floats, vertex_of_corner: NDArray[np.uint32]) -> tuple[Floats, NDArray[Any]]:
-    """Merges equal corners. Sorting by a hash brings them together; only exact equality merges them."""
-    hashes = corners.view(np.uint32) @ HASH_FACTORS
-    order = np.argsort(vertex_of_corner.astype(np.uint64) << np.uint64(32) | hashes)
-    ordered = corners[order]
-    is_new = np.concatenate([[True], (ordered[1:] != ordered[:-1]).any(axis=1)])
-    indices = np.empty(len(order), np.uint16 if is_new.sum() < 2**16 else np.uint32)
-    indices[order] = np.cumsum(is_new) - 1
-    return ordered[is_new], indices
-
-
-def _v_down(uvs: Floats) -> Floats:
-    return np.column_stack([uvs[:, 0], 1 - uvs[:, 1]])
-
-
-def _unit(normals: NDArray[np.float64]) -> Floats:
-    """glTF allows no zero normal, which a collapsed face has."""
-    normals[~normals.any(axis=1)] = (0, 1, 0)
-    unit: Floats = (normals / np.linalg.norm(normals, axis=1, keepdims=True)).astype(np.float32)
-    return unit
+def _quaternions(turns: Doubles) -> Doubles:
+    """(n, 4) as x, y, z, w. Each row of `products` is the quaternion times one of its own parts."""
+    trace = turns.trace(axis1=1, axis2=2)
+    products = np.empty((len(turns), 4, 4))
+    products[:, :3, :3] = turns + turns.swapaxes(1, 2) + (1 - trace)[:, None, None] * np.eye(3)
+    products[:, 3, :3] = products[:, :3, 3] = (turns - turns.swapaxes(1, 2))[:, [2, 0, 1], [1, 2, 0]]
+    products[:, 3, 3] = 1 + trace
+    surest = products[np.arange(len(turns)), products.diagonal(axis1=1, axis2=2).argmax(axis=1)]
+    return np.asarray(surest / np.linalg.norm(surest, axis=1, keepdims=True))

@@ -1,37 +1,42 @@
-"""manifest.json: what an export holds, and how to read it."""
+"""manifest.json: what an export holds, and how to read it. manifest.schema.json declares it."""
 
-import json
+from typing import Any
 
-from ..core.layout import Layout
-from .folder import FORMAT, MANIFEST, REPORT, SCENE, page_name
+import bpy
+import numpy as np
 
-# Rises only when a reader of the version before would misread the folder. New keys do not raise it.
-VERSION = 1
+from .axes import y_up
+from .folder import FORMAT, MANIFEST, REPORT, SCENE
+from .glb import to_json
+from .job import Job
 
 
-def manifest(layout: Layout, generator: str, metres_per_unit: float, is_outdated: bool) -> str:
-    pages = [
-        {
-            "width": width,
-            "height": height,
-            "maps": {"light": {"file": page_name(page), "encoding": "exr_half"}},
-        }
-        for page, (width, height) in enumerate(layout.page_sizes)
-    ]
-    content = {
+def write_manifest(job: Job, scene: bpy.types.Scene, is_plain: bool, content: dict[str, Any]) -> None:
+    """The version is the lowest whose readers get the folder right; `is_plain` says that 1 will do."""
+    header = {
         "format": FORMAT,
-        "version": VERSION,
-        "generator": generator,
-        "outdated": is_outdated,
+        "version": 1 if is_plain else 2,
+        "generator": job.generator,
         "scene": SCENE,
         "report": REPORT,
         "up_axis": "+Y",
-        "metres_per_unit": metres_per_unit,
+        "metres_per_unit": scene.unit_settings.scale_length,
         "light_unit": "irradiance_over_pi",
         "uv_set": "TEXCOORD_1",
         "uv_origin": "top_left",
-        "texel_size": layout.texel_size,
-        "pages": pages,
-        "files": [MANIFEST, REPORT, SCENE, *map(page_name, range(len(pages)))],
     }
-    return json.dumps(content, indent=2)
+    clipped = [
+        {"file": name, "count": count, "peak": peak, "limit": limit}
+        for name, (count, peak, limit) in job.clipped.items()
+    ]
+    files = sorted({MANIFEST, *(path.name for path in job.folder.iterdir())})
+    whole = header | _camera(scene) | content | {"clipped": clipped, "files": files}
+    (job.folder / MANIFEST).write_text(to_json(whole, indent=2))
+
+
+def _camera(scene: bpy.types.Scene) -> dict[str, Any]:
+    if not (scene.camera and scene.camera.type == "CAMERA" and np.isfinite(scene.camera.matrix_world).all()):
+        return {}
+    matrix = np.array(scene.camera.matrix_world.normalized())
+    up, forward, position = y_up([matrix[:3, 1], -matrix[:3, 2], matrix[:3, 3]]).tolist()
+    return {"camera": {"position": position, "forward": forward, "up": up, "fov": scene.camera.data.angle}}

@@ -1,21 +1,33 @@
-"""glTF materials, translated by Blender's own exporter from a swatch with one triangle for each."""
+"""The materials of scene.glb."""
 
-import io
-import logging
-from collections.abc import Iterable
-from contextlib import ExitStack, redirect_stdout
-from pathlib import Path
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import bpy
 import numpy as np
 
-from ..core.errors import PrelightError
-from ..output.companion import triangle_mesh
-from ..output.failures import operator_failure
-from ..sync.scratch import Scratch, temporary_folder
+from ..core.details import Detail
+from ..core.errors import Problem
+from ..core.snapshot import Copy, Material
+from ..sync.nodes import node_tree, reading_trees, surface, upstream, uv_layer
+from ..sync.scratch import temporary_folder
+from ..sync.shading import Shading
+from .expressible import SURFACES, inexpressible
 from .glb import Glb, read_glb
+from .images import write_png
+from .job import Job
+from .layers import Reads, colour_feeders, colour_layer
+from .nodes import custom_properties
+from .pieces import shown_colours
+from .reliefs import top_down_transform
+from .showing import Showing
+from .swatch import export_swatch
 
 TAKEN = ("materials", "textures", "samplers", "images", "extensionsUsed", "extensionsRequired")
+TRANSFORM = "KHR_texture_transform"
+MOST_UV_LAYERS = 8  # on a mesh in Blender
 # What Blender shows on an empty slot. glTF's own default is a one-sided metal.
 PLAIN = {
     "name": "Default",
@@ -24,85 +36,138 @@ PLAIN = {
 }
 
 
-def add_materials(glb: Glb, names: Iterable[str | None]) -> dict[str | None, int]:
-    """Returns the glTF material for each `name_full`, and for None, an empty slot."""
-    known = {material.name_full: material for material in bpy.data.materials}
-    wanted = dict.fromkeys(names)
-    present = [name for name in wanted if name in known]
-    numbers: dict[str | None, int] = {}
-    if present:
-        with temporary_folder() as folder:
-            _export_swatch([known[name] for name in present], folder / "swatch.glb")
-            document, buffer = read_glb(folder / "swatch.glb")
-        glb.document |= {kind: document[kind] for kind in TAKEN if kind in document}
-        for image in document.get("images", []):
-            view = document["bufferViews"][image["bufferView"]]
-            start = view.get("byteOffset", 0)
-            image["bufferView"] = glb.add_view(buffer[start : start + view["byteLength"]])
-        for primitive in document["meshes"][0]["primitives"]:
-            slot = round(document["accessors"][primitive["attributes"]["POSITION"]]["min"][0])
-            numbers[present[slot]] = primitive["material"]
-            document["materials"][primitive["material"]]["name"] = known[present[slot]].name
-    if len(numbers) < len(wanted):
-        numbers = dict.fromkeys(wanted, glb.add("materials", PLAIN)) | numbers
-    return numbers
+@dataclass(frozen=True)
+class Exported:
+    index: int
+    reads: Reads
 
 
-def _export_swatch(materials: list[bpy.types.Material], path: Path) -> None:
-    """The triangle of slot k starts at x = k, which tells the materials apart whatever their names."""
-    if "io_scene_gltf2" not in bpy.context.preferences.addons:
-        raise PrelightError(
-            'Exporting needs Blender\'s add-on "glTF 2.0 format". Enable it in the Preferences.'
+@dataclass(frozen=True, eq=False)
+class _Source:
+    material: bpy.types.Material
+    baked: Material
+    surface_layer: str
+    named_layers: list[str]
+    lost_nodes: list[str]
+
+
+def material_names(copy: Copy) -> tuple[str | None, ...]:
+    return copy.material_names or (None,) * len(copy.materials)
+
+
+def add_materials(job: Job, glb: Glb, showing: Showing) -> dict[str | None, Exported]:
+    """By `name_full`, and under None for an empty slot."""
+    known, snapshot = {material.name_full: material for material in bpy.data.materials}, showing.snapshot
+    outfits = {(material_names(copy), copy.materials) for copy in snapshot.copies}
+    wanted = {
+        name: number for outfit in sorted(outfits, key=str) for name, number in zip(*outfit, strict=True)
+    }
+    with reading_trees():
+        sources = [
+            _source(known[name], snapshot.materials[wanted[name]], name in showing.details)
+            for name in sorted(filter(None, wanted))
+            if name in known
+        ]
+    exported: dict[str | None, Exported] = {}
+    for source, index in _translate(glb, sources):
+        name, translated = source.material.name_full, glb.document["materials"][index]
+        translated["name"] = source.material.name
+        exported[name] = Exported(
+            index, Reads(_number_uvs(translated, source), colour_layer(source.material))
         )
-    count = len(materials)
-    positions = np.zeros((count, 3, 3), np.float32)
-    positions[..., 0] = np.arange(count)[:, None]
-    positions[:, 1, 1] = positions[:, 2, 2] = 1
-    triangles = np.arange(3 * count, dtype=np.uint32).reshape(-1, 3)
-    with ExitStack() as cleanup:
-        scratch = cleanup.enter_context(Scratch())
-        uvs = np.zeros((count, 3, 2), np.float32)
-        mesh = scratch.own(triangle_mesh("Swatch", positions.reshape(-1, 3), triangles, uvs))
-        collection = scratch.own(bpy.data.collections.new("Swatch"))
-        for material in materials:
-            mesh.materials.append(_translatable(material, scratch))
-        mesh.polygons.foreach_set("material_index", np.arange(count, dtype=np.int32))
-        collection.objects.link(scratch.object(mesh))
-        bpy.context.scene.collection.children.link(collection)
-        cleanup.callback(logging.disable, logging.root.manager.disable)
-        # The exporter logs each of its steps, and calls it an error that optional compressors are missing.
-        logging.disable()
-        cleanup.enter_context(redirect_stdout(io.StringIO()))
-        # Otherwise the exporter would leave Edit Mode, and go to frame 0 and back.
-        with operator_failure("Cannot export the materials"), bpy.context.temp_override(active_object=None):
-            bpy.ops.export_scene.gltf(
-                filepath=str(path),
-                collection=collection.name,
-                export_current_frame=True,
-                export_animations=False,
-            )
+        if source.lost_nodes:
+            _stand_in(job, translated, source)
+        if properties := custom_properties(source.material):
+            translated["extras"] = properties
+        if detail := showing.details.get(name):
+            _add_relief(glb, translated, name, detail)
+    if len(exported) < len(wanted):
+        exported = dict.fromkeys(wanted, Exported(glb.add("materials", PLAIN), Reads())) | exported
+    return exported
 
 
-def _translatable(material: bpy.types.Material, scratch: Scratch) -> bpy.types.Material:
-    """The exporter knows only the Principled BSDF, so a lone Diffuse BSDF becomes one, in a copy."""
-    kinds = [node.type for node in material.node_tree.nodes] if material.node_tree else []
-    if kinds.count("BSDF_DIFFUSE") != 1 or "BSDF_PRINCIPLED" in kinds:
-        return material
-    stand_in = scratch.own(material.copy())
-    tree = stand_in.node_tree
-    replaced = next(node for node in tree.nodes if node.type == "BSDF_DIFFUSE")
-    principled = tree.nodes.new("ShaderNodeBsdfPrincipled")
-    principled.inputs["Roughness"].default_value = 1
-    taken = {"Base Color": replaced.inputs["Color"], "Normal": replaced.inputs["Normal"]}
-    for link in replaced.outputs[0].links:
-        mix = link.to_node
-        behind = [each.from_node.type for each in mix.inputs[1].links] if mix.type == "MIX_SHADER" else []
-        if behind == ["BSDF_TRANSPARENT"]:
-            replaced, taken["Alpha"] = mix, mix.inputs[0]
-    for name, socket in taken.items():
-        principled.inputs[name].default_value = socket.default_value
-        for link in socket.links:
-            tree.links.new(link.from_socket, principled.inputs[name])
-    for socket in [link.to_socket for link in replaced.outputs[0].links]:
-        tree.links.new(principled.outputs[0], socket)
-    return stand_in
+def _source(material: bpy.types.Material, baked: Material, has_relief: bool) -> _Source:
+    plug = surface(material) if node_tree(material) else None
+    layers = sorted(set(filter(None, map(uv_layer, upstream(plug))))) if plug else []
+    lost = inexpressible(plug, has_relief) if plug else []
+    return _Source(
+        material, baked, Shading("", material, ()).surface_layer, layers[: MOST_UV_LAYERS - 1], lost
+    )
+
+
+def _translate(glb: Glb, sources: list[_Source]) -> list[tuple[_Source, int]]:
+    """Moves what Blender's exporter makes of the materials into `glb`."""
+    if not sources:
+        return []
+    with temporary_folder() as folder:
+        export_swatch([(source.material, source.named_layers) for source in sources], folder / "swatch.glb")
+        document, buffer = read_glb(folder / "swatch.glb")
+    glb.document |= {kind: document[kind] for kind in TAKEN if kind in document}
+    for image in document.get("images", []):
+        view = document["bufferViews"][image["bufferView"]]
+        start = view.get("byteOffset", 0)
+        image["bufferView"] = glb.add_view(buffer[start : start + view["byteLength"]])
+    primitives = (mesh["primitives"][0] for mesh in document["meshes"])
+    return [
+        (sources[round(document["accessors"][each["attributes"]["POSITION"]]["min"][0])], each["material"])
+        for each in primitives
+    ]
+
+
+def _textures(item: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for key, value in item.items():
+        if isinstance(value, dict):
+            yield from [value] if key.endswith("Texture") else _textures(value)
+
+
+def _number_uvs(translated: dict[str, Any], source: _Source) -> tuple[str, ...]:
+    """Turns the swatch's UV sets into the export's, and returns the layers of TEXCOORD_2 and on."""
+    others: list[str] = []
+    for texture in _textures(translated):
+        layer = ("", *source.named_layers)[max(texture.pop("texCoord", 0), 0)]
+        texture.get("extensions", {}).get(TRANSFORM, {}).pop("texCoord", None)
+        if layer != source.surface_layer:
+            others += [layer] * (layer not in others)
+            texture["texCoord"] = 2 + others.index(layer)
+    return tuple(others)
+
+
+def _stand_in(job: Job, translated: dict[str, Any], source: _Source) -> None:
+    """Names the loss. A base colour that is lost becomes the mean that the bake bounced."""
+    nodes = ", ".join(f'"{name}"' for name in source.lost_nodes)
+    cause = (
+        f"glTF cannot hold its node{'s' * (len(source.lost_nodes) > 1)} {nodes}, so it looks different there."
+    )
+    remedy = "Bake them into images on a Principled BSDF, or rebuild the material in the engine."
+    job.problems.append(Problem(source.material.name_full, cause, remedy))
+    base = translated.setdefault("pbrMetallicRoughness", {"metallicFactor": 0})
+    surfaces = sum(node.type in SURFACES for node in source.material.node_tree.nodes)
+    is_lost = surfaces != 1 or colour_feeders(source.material)
+    if is_lost and "baseColorTexture" not in base and colour_layer(source.material) is None:
+        mean = shown_colours(source.baked)["albedo"].mean(axis=(0, 1), dtype=float).clip(0, 1)
+        base["baseColorFactor"] = [*mean.tolist(), base.get("baseColorFactor", [1] * 4)[3]]
+
+
+def _add_relief(glb: Glb, translated: dict[str, Any], name: str, detail: Detail) -> None:
+    """Names the MI maps, and gives a material that has only heights a normal map."""
+    if detail.relief:
+        translated.setdefault("extras", {})["prelight_relief"] = name
+    if not isinstance(detail.normals, np.ndarray):
+        return
+    with temporary_folder() as folder:
+        write_png(
+            folder / "normal.png", np.rint(255 * detail.normals[::-1, :, :3].clip(0, 1)).astype(np.uint8)
+        )
+        view = glb.add_view((folder / "normal.png").read_bytes())
+    image = glb.add(
+        "images", {"name": f"{translated['name']} normal", "mimeType": "image/png", "bufferView": view}
+    )
+    translated["normalTexture"] = {"index": glb.add("textures", {"source": image})}
+    (a, b, x), (c, d, y) = top_down_transform(detail)
+    if not np.allclose((a, b, x, c, d, y), (1, 0, 0, 0, 1, 0)):
+        turn = math.atan2(-c, a)
+        scale = [math.hypot(a, c), b * math.sin(turn) + d * math.cos(turn)]
+        translated["normalTexture"]["extensions"] = {
+            TRANSFORM: {"offset": [x, y], "rotation": turn, "scale": scale}
+        }
+        glb.use(TRANSFORM)

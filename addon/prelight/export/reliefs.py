@@ -1,0 +1,44 @@
+"""The MI maps. Their weights can be negative, so they are always half floats."""
+
+from typing import Any
+
+import bpy
+
+from ..core.details import Detail
+from ..output.pages import decode_map, read_page_file
+from .images import write_half_dds
+from .job import Job
+from .showing import Showing
+
+
+def top_down_transform(detail: Detail) -> list[list[float]]:
+    """The two rows of the map from TEXCOORD_0 to the image, both with V down."""
+    a, b, x, c, d, y = detail.image_from_uv
+    return [[a, 0.0 - b, b + x], [0.0 - c, d, 1 - d - y]]
+
+
+def write_reliefs(job: Job, showing: Showing) -> list[dict[str, Any]]:
+    """Materials that share their maps share the files."""
+    images = {image.name_full: image for image in bpy.data.images}
+    written: dict[object, dict[str, Any]] = {}
+    entries = []
+    for name, detail in sorted(showing.details.items()):
+        if (relief := detail.relief) is None:
+            continue
+        job.progress.check()
+        if relief not in written:
+            maps = {"weights": relief.weights, "normal": relief.normals}
+            written[relief] = {
+                kind: _write(job, f"relief_{len(written)}_{kind}", read_page_file(images[image]))
+                for kind, image in maps.items()
+            }
+        entries.append({"material": name, "uv_transform": top_down_transform(detail), **written[relief]})
+    return entries
+
+
+def _write(job: Job, stem: str, encoded: bytes) -> dict[str, Any]:
+    if job.options.encoding == "exr":
+        (job.folder / f"{stem}.exr").write_bytes(encoded)
+        return {"file": f"{stem}.exr", "encoding": "exr_half"}
+    write_half_dds(job.folder / f"{stem}.dds", decode_map(encoded)[::-1])
+    return {"file": f"{stem}.dds", "encoding": "dds_half"}
