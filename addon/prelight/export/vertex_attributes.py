@@ -14,7 +14,7 @@ MOST_ROWS = 2**24  # that a float counts exactly
 
 
 class VertexAttributes:
-    """`is_switchable` says that groups or sets will look rows up, and `in_colours` that COLOR_0 gets light."""
+    """With `is_switchable`, groups or sets look rows up. With `in_colours`, COLOR_0 gets light."""
 
     def __init__(self, light: Light, is_switchable: bool, in_colours: bool) -> None:
         self._vertices, self._is_sun_apart, self._is_switchable = (
