@@ -25,8 +25,8 @@ def bake(**settings):
     return prelight.bake(**{"texel_size": 0.1, "bounces": 0, "quality": "draft", **settings})
 
 
-def export(folder):
-    prelight.export(folder)
+def export(folder, **options):
+    prelight.export(folder, **options)
     return Export(folder)
 
 

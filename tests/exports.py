@@ -3,14 +3,17 @@
 import json
 import struct
 from dataclasses import dataclass
+from pathlib import Path
 
 import bpy
+import jsonschema
 import numpy as np
 from mathutils import Matrix, Quaternion
 
 bpy.utils.expose_bundled_modules()
 import OpenImageIO  # noqa: E402
 
+SCHEMA = json.loads((Path(__file__).parents[1] / "docs/manifest.schema.json").read_text())
 TYPES = {5123: "<u2", 5125: "<u4", 5126: "<f4"}
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 
@@ -63,6 +66,7 @@ class Export:
     def __init__(self, folder):
         self.folder = folder
         self.manifest = json.loads((folder / "manifest.json").read_text())
+        jsonschema.Draft202012Validator(SCHEMA).validate(self.manifest)
         self.report = json.loads((folder / "report.json").read_text())
         data = (folder / "scene.glb").read_bytes()
         magic, version, length, text_length = struct.unpack_from("<4sIII", data)
@@ -136,7 +140,7 @@ class Export:
 
     def light_at(self, point, normal=(0, 0, 1), lighting=None, name="light", level=0):
         """The bilinear light of the lightmapped triangle that holds `point` and faces along `normal`."""
-        for surface in (s for s in self.surfaces if "prelight" in s.node["extras"]):
+        for surface in (s for s in self.surfaces if "prelight" in s.node.get("extras", ())):
             for index in np.flatnonzero(surface.facing @ normal > 0.99):
                 first, *others = surface.corners[index]
                 u, v, off = np.linalg.solve(np.c_[np.transpose(others - first), normal], point - first)
@@ -144,10 +148,10 @@ class Export:
                     uv = (1 - u - v, u, v) @ surface.attributes["TEXCOORD_1"][index]
                     place = surface.node["extras"]["prelight"]
                     maps = (lighting or self.manifest)["pages"][place["page"]]["maps"]
-                    return self._look_up(self.pixels(maps[name], level), place, uv) if maps else np.zeros(3)
+                    return self.look_up(self.pixels(maps[name], level), place, uv) if maps else np.zeros(3)
         raise LookupError(f"no lightmapped surface at {point}")
 
-    def _look_up(self, page, place, uv):
+    def look_up(self, page, place, uv):
         x, y = (uv * place["scale"] + place["offset"]) * page.shape[1::-1] - 0.5
         rows, columns = (
             np.maximum(1 - np.abs(np.arange(n) - at), 0) for n, at in zip(page.shape, (y, x), strict=False)
