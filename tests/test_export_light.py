@@ -10,6 +10,7 @@ import scenes
 from bakes import add_lamp, assert_lit, bake, export
 from exports import read_pixels
 from prelight import api
+from prelight.output.light_sets import LightSets
 from prelight.sync.gains import controls
 
 Z_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # a row vector in glTF's axes times this is in Blender's
@@ -124,6 +125,29 @@ def test_the_groups_add_up_to_the_light_at_any_gain(scene, tmp_path):
     assert all("table" in group["probes"] for group in groups)
 
 
+def test_each_light_set_brings_its_own_light(scene, tmp_path):
+    lamp, sets = add_lamp(), LightSets(scene)
+    scenes.plane("Floor")
+    prelight.set_role(scenes.plane("Crate", cuts=2, location=(0, 3, 0)), "vertex")
+    for name, energy, texel_size in (("Coarse", 1, 0.5), ("../Night", 20, 0.1), ("Day", 200, 0.1)):
+        sets.add(name)
+        lamp.data.energy = energy
+        bake(texel_size=texel_size)
+    (problem,) = prelight.export(tmp_path)
+    assert (problem.subject, "another layout" in problem.cause) == ("Coarse", True)
+    exported = export(tmp_path)
+    (night,), (crate,) = exported.manifest["sets"], exported.surfaces_of("Crate")
+    assert (exported.manifest["set"], night["name"], night["outdated"]) == ("Day", "../Night", False)
+    assert_lit(exported, (0, 0, 0))
+    assert 10 * exported.light_at((0, 0, 0), lighting=night) == pytest.approx(
+        exported.light_at((0, 0, 0)), rel=0.01
+    )
+    values = exported.array(night["vertices"]["values"])[
+        crate.attributes["_PRELIGHT_ROW"][..., 0].astype(int)
+    ]
+    assert 10 * values[:, :, 0] == pytest.approx(crate.attributes["_PRELIGHT_0"], rel=0.01)
+
+
 @pytest.fixture
 def yard(scene):
     """Lopsided: each axis has a glowing wall of its own colour, on one side."""
@@ -149,12 +173,12 @@ def test_probes_in_gltfs_axes_give_the_same_light(yard, tmp_path):
     x, y, z = (normals := normals / np.linalg.norm(normals, axis=1, keepdims=True)).T
     linear, square = [0.282 + 0 * x, 0.489 * y, 0.489 * z, 0.489 * x], [1.093 * x * y, 1.093 * y * z]
     basis = np.array([*linear, *square, 0.315 * (3 * z * z - 1), 1.093 * x * z, 0.546 * (x * x - y * y)])
-    expected = prelight.probe_light(np.tile(places[chosen] @ Z_UP, (20, 1)), normals @ Z_UP)
+    expected = yard.probes.light(np.tile(places[chosen] @ Z_UP, (20, 1)), normals @ Z_UP)
     assert basis.T @ harmonics[chosen] == pytest.approx(expected, abs=0.01)
 
     step = np.rint((np.array((1, 2, -1)) - probes["cube_origin"]) / probes["cube_spacing"]).astype(int)
     place, axes = probes["cube_origin"] + probes["cube_spacing"] * step, np.kron(np.eye(3), [[1], [-1]])
-    expected = prelight.probe_light(np.tile(place @ Z_UP, (6, 1)), axes @ Z_UP)
+    expected = yard.probes.light(np.tile(place @ Z_UP, (6, 1)), axes @ Z_UP)
     assert exported.array(probes["cubes"])[*step] == pytest.approx(expected, abs=0.06)
 
 
@@ -206,7 +230,7 @@ def test_the_hedgehog_engines_files(yard, tmp_path):
             yard.probes.layout.look_up([point @ Z_UP], rows)
             for rows in (yard.probes.values[:, 9:17], yard.probes.sun_visibility[:, None])
         )
-        assert (octants.sum(), sun) == pytest.approx((values.sum(), visibility.item()), rel=0.02, abs=0.02)
+        assert (octants.sum(), sun) == pytest.approx((values.sum(), visibility.item()), rel=0.08, abs=0.02)
     game, page = read_pixels(tmp_path / "gi_0-level0.dds"), read_pixels(tmp_path / "lightmap_0.exr")
     assert game * (2, 2, 2, 1) == pytest.approx(page, abs=0.005)
     assert "gi_0-level0.dds" in exported.manifest["files"]

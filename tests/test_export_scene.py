@@ -248,7 +248,7 @@ def test_a_sun_that_is_apart_arrives_once_with_its_mask(scene, tmp_path):
     bake()
     points = [(1.5, 1.5, 0), (-0.3, 0, 0)]
     expected = [export(tmp_path).light_at(point) for point in points]
-    bake(sun_mask=True, occlusion="map")
+    bake(sun_mask=True, occlusion="map", occlusion_radius=2)
     exported = export(tmp_path)
     assert exported.manifest["sun"]["apart"] and exported.manifest["version"] == 2
     masks = [exported.light_at(point, name="sun_mask")[0] for point in points]
@@ -262,7 +262,7 @@ def test_a_sun_that_is_apart_arrives_once_with_its_mask(scene, tmp_path):
 
 def test_a_prelight_only_lamp_stays_behind(floor, tmp_path):
     for mode in ("bounce_only", "off"):
-        own = scenes.lamp("POINT", (0, 0, 2)).data.prelight
-        own.mode, own.prelight_only = mode, True
+        lamp = scenes.lamp("POINT", (0, 0, 2))
+        lamp.data.prelight.mode, lamp.prelight.prelight_only = mode, True
     bake()
     assert list(export(tmp_path).nodes) == ["Floor"]

@@ -3,24 +3,21 @@
 import os
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bpy
 
-from . import __version__, sync
+from . import sync
 from .baking import Baking as Baking
 from .core.errors import PrelightError, Problem
 from .core.progress import Progress
 from .core.relief import Recipe
 from .core.settings import Settings
 from .core.work import WATCH_SECONDS as WATCH_SECONDS
-from .export.folder import MANIFEST, REPORT, SCENE, page_name, replacing_export
-from .export.gltf import write_scene
-from .export.manifest import manifest
 from .export.picture import render
 from .export.showing import Showing
+from .export.stages import write_export
 from .output import outdated, pages, record, reliefs, store
 from .output.baked import Baked as Baked
 from .output.baked import read_bake as read_bake
@@ -60,24 +57,16 @@ def bake(
 
 
 def export(
-    folder: str | os.PathLike[str], *, scene: bpy.types.Scene = None, progress: Progress | None = None
+    folder: str | os.PathLike[str],
+    *,
+    scene: bpy.types.Scene = None,
+    progress: Progress | None = None,
+    **options: Any,
 ) -> tuple[Problem, ...]:
     """Writes the scene and its bake for a game engine. Returns what is amiss with the export."""
-    scene, progress, generator = prepare(scene), progress or Progress(), f"Prelight {__version__}"
-    baked = read_bake(scene, "export")
-    layout = baked.layout()
-    cause = "The bake is outdated: a lamp, the sky, a material or a shadow caster has changed since."
-    problems = (Problem(scene.name, cause, "Bake again."),) * baked.restored.light_is_outdated
-    report = record.read_report(scene)
-    with replacing_export(_path(folder)) as staging:
-        write_scene(staging / SCENE, baked.snapshot, layout, generator, progress)
-        for page, encoded in enumerate(baked.page_files):
-            (staging / page_name(page)).write_bytes(encoded)
-        (staging / REPORT).write_text(replace(report, problems=report.problems + problems).to_json())
-        unit = scene.unit_settings.scale_length
-        (staging / MANIFEST).write_text(manifest(layout, generator, unit, baked.restored.light_is_outdated))
-        progress.check()
-    return problems
+    scene = prepare(scene)
+    chosen = properties.read_export_options(scene, **options)
+    return write_export(_path(folder), scene, chosen, progress or Progress())
 
 
 def relief(

@@ -20,6 +20,8 @@ from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
 from . import __version__
 from .core.errors import Cancelled, NoLight, PrelightError
+from .core.export_options import ExportOptions
+from .core.progress import Progress
 from .core.relief import CONVENTIONS, KINDS, Recipe
 from .core.settings import Settings
 from .export.folder import check_folder
@@ -51,6 +53,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"Prelight {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     _add_bake(commands)
+    _add_export(commands)
     _add_relief(commands)
     return parser
 
@@ -69,8 +72,22 @@ def _add_bake(commands: Any) -> None:
     command.add_argument(
         "--sky", type=float, metavar="STRENGTH", help="replace the world by a white sky; try 1"
     )
-    group = command.add_argument_group("settings", "One that is left out comes from the scene.")
-    for declared in fields(Settings):
+    _add_flags(command, "settings", Settings)
+    _add_flags(command, "export options", ExportOptions)
+
+
+def _add_export(commands: Any) -> None:
+    command = commands.add_parser(
+        "export", help="export a saved bake", description="Exports the bake that a .blend holds."
+    )
+    command.add_argument("scene", type=Path, metavar="SCENE", help="a .blend with a bake")
+    command.add_argument("--out", type=Path, metavar="FOLDER", help="by default ./<SCENE>_export")
+    _add_flags(command, "export options", ExportOptions)
+
+
+def _add_flags(command: Any, title: str, declaration: Any) -> None:
+    group = command.add_argument_group(title, "One that is left out comes from the scene.")
+    for declared in fields(declaration):
         about, kind = declared.metadata["about"], type(declared.default)
         options: dict[str, Any] = {"type": kind, "metavar": {int: "N", float: "M", str: "FILE"}.get(kind)}
         if kind is bool:
@@ -102,7 +119,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     arguments = make_parser().parse_args(argv)
     try:
-        {"bake": _run_bake, "relief": _run_relief}[arguments.command](arguments)
+        {"bake": _run_bake, "export": _run_export, "relief": _run_relief}[arguments.command](arguments)
     except (PrelightError, OSError, MemoryError) as error:
         print("prelight:", *(str(error) or "Out of memory.").split(), file=sys.stderr)
         return INTERRUPTED if isinstance(error, Cancelled) else FAILED
@@ -119,9 +136,30 @@ def _run_bake(arguments: argparse.Namespace) -> None:
     if not (arguments.out or arguments.save):
         arguments.out = Path(f"{arguments.scene.stem}_export")
     Settings(**given)
+    ExportOptions(**_given(arguments, ExportOptions))
     _check_arguments(arguments)
     with _blender_silenced() as (out, err):
         _bake(arguments, given, out, err)
+
+
+def _run_export(arguments: argparse.Namespace) -> None:
+    arguments.out = arguments.out or Path(f"{arguments.scene.stem}_export")
+    ExportOptions(**_given(arguments, ExportOptions))
+    _check_scene(arguments.scene)
+    check_folder(arguments.out)
+    _check_blender()
+    with _blender_silenced() as (out, _):
+        _load(arguments.scene)
+        progress = Progress()
+        signal.signal(signal.SIGINT, lambda *_: progress.cancel())
+        _export(arguments, progress, out)
+
+
+def _export(arguments: argparse.Namespace, progress: Progress, out: TextIO) -> None:
+    from . import api
+
+    problems = api.export(arguments.out.absolute(), progress=progress, **_given(arguments, ExportOptions))
+    print(*problems, f"Exported to {arguments.out}", sep="\n", file=out)
 
 
 def _run_relief(arguments: argparse.Namespace) -> None:
@@ -164,8 +202,7 @@ def _bake(arguments: argparse.Namespace, given: dict[str, Any], out: TextIO, err
         raise PrelightError(f"{error} For a plain white sky, pass --sky 1.") from error
     print(*report.problems, report, sep="\n", file=out, flush=True)
     if arguments.out:
-        problems = api.export(arguments.out.absolute(), progress=baking.progress)
-        print(*problems, f"Exported to {arguments.out}", sep="\n", file=out)
+        _export(arguments, baking.progress, out)
     if arguments.save:
         baking.progress.check()
         _save(arguments.save)

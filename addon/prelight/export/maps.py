@@ -73,7 +73,8 @@ class PageWriter:
         if is_group and not light[..., :3].any():
             return {}
         mips, maps = self._mips(number), {}
-        stored = page.encoded if isinstance(page, StoredPage) else {}
+        is_copied = self._job.options.encoding == "exr"
+        stored = page.encoded if isinstance(page, StoredPage) and is_copied else {}
         for name in ("light", *filter(page.__contains__, BASIS_MAPS)):
             pixels, its_stem = (light, stem) if name == "light" else (page[name], f"{stem}_{name}")
             maps[name] = self._write_light(prefix, its_stem, pixels, mips, stored.get(name))

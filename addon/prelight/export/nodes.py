@@ -54,7 +54,10 @@ class Tree:
     """Makes an object's node when it is first needed, so that the file holds no more than is used."""
 
     def __init__(self, glb: Glb, scene: bpy.types.Scene, snapshot: Snapshot, is_nested: bool) -> None:
-        self._glb, self._scene, self._is_nested = glb, scene, is_nested
+        self._glb, self._is_nested = glb, is_nested
+        rendered_layer(scene).update()  # Empties may have been moved since it was last evaluated.
+        members = rendered_layer(scene).objects
+        self._empties = sorted(m.name_full for m in members if m.type == "EMPTY" and not m.hide_render)
         self.objects = {member.name_full: member for member in bpy.data.objects}
         self._placed = {c.name: c.world_from_object for c in snapshot.copies if c.name == c.source}
         self._joints: dict[str, Joint] = {}
@@ -72,8 +75,7 @@ class Tree:
 
     def add_empties(self) -> None:
         """Levels mark spawn points and triggers with them."""
-        members = rendered_layer(self._scene).objects
-        for name in sorted(m.name_full for m in members if m.type == "EMPTY" and not m.hide_render):
+        for name in self._empties:
             self.under(name)
 
     def above(self, name: str) -> Joint:

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ..core.details import Detail
-from ..output.pages import decode_map, read_page_file
+from ..output.pages import decode_map, page_source, read_source
 from .images import write_half_dds
 from .job import Job
 from .showing import Showing
@@ -29,7 +29,7 @@ def write_reliefs(job: Job, showing: Showing) -> list[dict[str, Any]]:
         if relief not in written:
             maps = {"weights": relief.weights, "normal": relief.normals}
             written[relief] = {
-                kind: _write(job, f"relief_{len(written)}_{kind}", read_page_file(images[image]))
+                kind: _write(job, f"relief_{len(written)}_{kind}", read_source(page_source(images[image])))
                 for kind, image in maps.items()
             }
         entries.append({"material": name, "uv_transform": top_down_transform(detail), **written[relief]})

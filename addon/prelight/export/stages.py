@@ -1,5 +1,6 @@
 """The stages of an export."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from ..core.errors import Problem
 from ..core.export_options import ExportOptions
 from ..core.progress import Progress
 from ..output import record
-from ..output.baked import Baked, read_bake
+from ..output.baked import Baked, read_bake, restore_bake
+from ..output.light_sets import LightSets
 from ..output.reliefs import read_details
 from ..sync.gains import read_gains
 from .folder import REPORT, SCENE, check_folder, replacing_export
@@ -31,13 +33,14 @@ def write_export(
 ) -> tuple[Problem, ...]:
     check_folder(folder)
     baked, report = read_bake(scene, "export"), record.read_report(scene)
-    layout, problems = baked.layout(), _outdated(scene.name, baked)
+    layout, problems = baked.layout(), _outdated(scene.name, baked.restored.changes)
     details = read_details(scene, baked.snapshot, problems)
     gains, threads = dict(read_gains(scene)), sync.read_settings(scene).thread_count
     with replacing_export(folder) as staging:
         job = Job(staging, options, f"Prelight {__version__}", gains, threads, progress, problems)
         showing = Showing(baked.snapshot, layout, as_shown(job, baked.light), details)
-        is_switchable = baked.light.groups is not None
+        sets = LightSets(scene)
+        is_switchable = baked.light.groups is not None or len(sets.names) > 1
         lit = VertexAttributes(showing.light, is_switchable, options.vertex_colors)
         is_plain = _write_scene(job, scene, showing, lit)
 
@@ -45,6 +48,8 @@ def write_export(
         rows = matching_rows(baked.light, baked.light) if is_switchable else None
         content = {"outdated": baked.restored.light_is_outdated, "texel_size": layout.texel_size}
         content |= writer.write("", baked.light, rows) | lit.described() | _write_shared(job, showing)
+        if sets.active:
+            content |= {"set": sets.active, "sets": list(_write_sets(writer, sets, baked))}
 
         problems += _clipping(job)
         found = tuple(dict.fromkeys(problems))
@@ -69,8 +74,32 @@ def _write_shared(job: Job, showing: Showing) -> dict[str, Any]:
     return content | ({"hemispheres": write_hemispheres(job, hemispheres)} if hemispheres else {})
 
 
-def _outdated(subject: str, baked: Baked) -> list[Problem]:
-    changes = baked.restored.changes
+def _write_sets(writer: LightingWriter, sets: LightSets, active: Baked) -> Iterator[dict[str, Any]]:
+    """The others, one after another."""
+    shown = sets.record(sets.active or "")
+    for number, name in enumerate(sets.names):
+        if name == sets.active:
+            continue
+        kept = sets.record(name)
+        if kept is None:
+            writer.job.problems.append(
+                Problem(name, "This light set has no bake, so it is left out.", "Bake it.")
+            )
+            continue
+        baked = restore_bake(kept, active.snapshot)
+        rows = matching_rows(active.light, baked.light)
+        if rows is None or baked.restored.unmatched or not (shown and record.shares_layout(shown, kept)):
+            cause = "This light set was baked on another layout than the active one, so it is left out."
+            writer.job.problems.append(Problem(name, cause, "Bake it again."))
+            continue
+        # Its lamps and its sky are meant to differ from the scene's.
+        objects = {each.name for each in (*active.snapshot.copies, *kept.receivers)}
+        changes = [change for change in baked.restored.changes if change in objects]
+        writer.job.problems.extend(_outdated(name, changes))
+        yield {"name": name, "outdated": bool(changes)} | writer.write(f"set{number}_", baked.light, rows)
+
+
+def _outdated(subject: str, changes: Sequence[str]) -> list[Problem]:
     if not changes:
         return []
     others = f" (and {len(changes) - 1} more)" * (len(changes) > 1)

@@ -25,6 +25,7 @@ def export_swatch(materials: Sequence[tuple[bpy.types.Material, Sequence[str]]],
             'Exporting needs Blender\'s add-on "glTF 2.0 format". Enable it in the Preferences.'
         )
     with ExitStack() as cleanup:
+        cleanup.callback(bpy.context.view_layer.update)  # Until then it lists the swatch's objects as None.
         scratch = cleanup.enter_context(Scratch())
         collection = scratch.own(bpy.data.collections.new("Swatch"))
         for number, (material, layers) in enumerate(materials):

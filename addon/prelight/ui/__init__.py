@@ -6,12 +6,13 @@ import bpy
 
 from .. import api
 from ..viewport import view
-from . import operators, panels, relief
+from . import export, operators, panels, relief
 
 # Each has CLASSES, and may have register() and unregister(), which run while the classes are registered.
 MODULES = (
     operators,
     panels,
+    export,
     relief,
 )
 _OWN = [declared for module in MODULES for declared in module.CLASSES]

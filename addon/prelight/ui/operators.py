@@ -92,26 +92,6 @@ class PRELIGHT_OT_stop(bpy.types.Operator):
         return {"FINISHED"}
 
 
-class PRELIGHT_OT_export(NeedsBake, bpy.types.Operator):
-    """Write the scene and its lightmaps into a folder, for a game engine"""
-
-    bl_idname, bl_label = "prelight.export", "Export"
-    directory: bpy.props.StringProperty(name="Folder", subtype="DIR_PATH")  # type: ignore[valid-type]
-
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
-
-    def execute(self, context: bpy.types.Context) -> Outcome:
-        with reporting(self, context):
-            problems = api.export(self.directory, scene=context.scene)
-            self.report({"INFO"}, f"Exported to {self.directory}")
-            for problem in problems:
-                self.report({"WARNING"}, str(problem))
-            return {"FINISHED"}
-        return {"CANCELLED"}
-
-
 class PRELIGHT_OT_clear(NeedsBake, bpy.types.Operator):
     """Remove the bake, and all that it added to the file"""
 
@@ -143,7 +123,7 @@ class PRELIGHT_OT_view(NeedsBake, bpy.types.Operator):
         return {"CANCELLED"}
 
 
-CLASSES = (PRELIGHT_OT_bake, PRELIGHT_OT_stop, PRELIGHT_OT_export, PRELIGHT_OT_clear, PRELIGHT_OT_view)
+CLASSES = (PRELIGHT_OT_bake, PRELIGHT_OT_stop, PRELIGHT_OT_clear, PRELIGHT_OT_view)
 
 
 def unregister() -> None:
