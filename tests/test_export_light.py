@@ -221,7 +221,7 @@ def look_up_lft(data, point):
 def test_the_hedgehog_engines_files(yard, tmp_path):
     exported = export(tmp_path, hedgehog=True)
     data = (tmp_path / "light-field.lft").read_bytes()
-    for point in np.random.default_rng(0).uniform((-2, 1, -2), (2, 4, 2), (10, 3)):
+    for point in np.random.default_rng(0).uniform((-2, 2, -1), (1, 4, 2), (10, 3)):
         octants, sun = look_up_lft(data, point)
         red, green, blue = np.moveaxis(octants, 3, 0)
         assert red[1].sum() > 2 * red[0].sum() and blue[:, 0].sum() > 2 * blue[:, 1].sum()
@@ -230,7 +230,7 @@ def test_the_hedgehog_engines_files(yard, tmp_path):
             yard.probes.layout.look_up([point @ Z_UP], rows)
             for rows in (yard.probes.values[:, 9:17], yard.probes.sun_visibility[:, None])
         )
-        assert (octants.sum(), sun) == pytest.approx((values.sum(), visibility.item()), rel=0.08, abs=0.02)
+        assert (octants.sum(), sun) == pytest.approx((values.sum(), visibility.item()), rel=0.03, abs=0.02)
     game, page = read_pixels(tmp_path / "gi_0-level0.dds"), read_pixels(tmp_path / "lightmap_0.exr")
     assert game * (2, 2, 2, 1) == pytest.approx(page, abs=0.005)
     assert "gi_0-level0.dds" in exported.manifest["files"]
