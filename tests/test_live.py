@@ -10,7 +10,7 @@ import prelight
 import pytest
 import scenes
 from prelight import api, live, sync
-from prelight.core import canvas, lightmaps, stages
+from prelight.core import canvas, lightmaps, schedule, stages
 from prelight.core.progress import Progress
 from prelight.core.settings import Settings
 from prelight.core.solver import Solver
@@ -100,7 +100,7 @@ def test_tiles_in_sight_are_traced_first(scene, monkeypatch):
     eye = np.array([0, 0, 10, 1.0])
     clip_from_world = np.array([[2, 0, 0, 0], [0, 2, 0, 0], [0, 0, 0, 0], [0, 0, -1, 10.0]])
     drawn.viewer = canvas.Viewer(clip_from_world, eye)
-    monkeypatch.setattr(canvas, "FIRST_BATCH", 8)
+    monkeypatch.setattr(schedule, "LEAST_BATCH", 8)
     changed, show = [], laid.lightmaps.show
 
     def show_and_note(page, tiles, picture):
@@ -117,8 +117,9 @@ def test_tiles_in_sight_are_traced_first(scene, monkeypatch):
         layout.meshes[solver.snapshot.copies[seen].mesh].uvs.reshape(-1, 2) * placement.scale
         + placement.offset
     )
-    assert len(changed) > 1
-    assert (corners.min(axis=0) < changed[0]).all() and (changed[0] < corners.max(axis=0)).all()
+    assert len(changed) > 2
+    # The first batch only samples the pace of the rest.
+    assert (corners.min(axis=0) < changed[1]).all() and (changed[1] < corners.max(axis=0)).all()
 
 
 @pytest.mark.parametrize("keeps_texels", [True, False])
@@ -154,7 +155,7 @@ EDITS = {
     "add a lamp": lambda _: scenes.lamp("SPOT", (2, 2, 3), energy=900),
     "add a sun": lambda _: scenes.lamp("SUN", energy=3, use_shadow=False),
     "change a material": lambda _: recolour_wall(),
-    "move a prop": lambda _: setattr(bpy.data.objects["Box"], "location", (0.7, -0.4, 1.5)),
+    "move a prop": lambda _: setattr(bpy.data.objects["Box"], "location", (0.7, -0.4, 1.9)),
     "change a setting": lambda _: setattr(bpy.context.scene.prelight, "bounces", 0),
 }
 

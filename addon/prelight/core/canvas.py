@@ -16,6 +16,7 @@ from .changes import changed_lamps, lit_only_by
 from .layout import Layout
 from .lightmaps import STAGE, VIEWER, Lightmaps
 from .results import Light, sun_of
+from .schedule import Schedule
 from .snapshot import Floats, Indices, Snapshot
 from .solver import Solver
 from .vertex_light import VertexLight
@@ -26,10 +27,6 @@ from .wishes import is_sun_apart, wish_arrays
 # Shares of a tile's light that edits may have changed, in all, before it is traced again; and before it is
 # sketched, which is rougher than what it shows.
 TRACED_FROM, SKETCHED_FROM = 0.02, 0.1
-REFRESH_SECONDS = 0.7
-FIRST_BATCH = 64  # tiles
-# Out of sight, runs of so many tiles are taken in scattered order, so that their pace tells the time left.
-RUN_TILES = 32
 
 
 class Picture(NamedTuple):
@@ -176,24 +173,21 @@ class Canvas:
         lightmaps, page, progress = self._lightmaps, self._pages[number], self._solver.progress
         if not lightmaps.keeps_texels:
             page.untraced[:] = np.inf
-        viewer, batch, done = self.viewer, FIRST_BATCH, 0
+        viewer, schedule = self.viewer, Schedule()
         sights = self._sights(number, viewer)
-        total = sights["texels"][page.untraced > least].sum()
         while len(waiting := _where(page.untraced > least)):
             if viewer is not self.viewer:
                 viewer = self.viewer
                 sights = self._sights(number, viewer)
-            tiles = waiting[np.argsort(_ranks(sights)[waiting], kind="stable")[:batch]]
-            done += sights["texels"][tiles].sum()
-            start = time.perf_counter()
-            with progress.stage(STAGE, done / total):
+            tiles, until = schedule.next_batch(sights, waiting)
+            with progress.stage(STAGE, until):
+                start = time.perf_counter()
                 lightmaps.trace(number, tiles)
+                schedule.note(sights[tiles], time.perf_counter() - start)
                 page.untraced[tiles] = page.undrawn[tiles] = 0
-                seconds = time.perf_counter() - start
                 lightmaps.show(number, tiles, page.pixels)
             page.touch()
             self._publish()
-            batch = max(FIRST_BATCH, int(batch * min(REFRESH_SECONDS / (seconds + 1e-6), 8)))
 
     def _sights(self, number: int, viewer: Viewer | None) -> NDArray[np.void]:
         record = np.zeros(1, VIEWER)
@@ -213,10 +207,3 @@ def _share(part: Floats, whole: Floats) -> Floats:
 
 def _where(flags: NDArray[np.bool_]) -> Indices:
     return np.flatnonzero(flags).astype(np.uint32)
-
-
-def _ranks(sights: NDArray[np.void]) -> Floats:
-    """Below 0 for tiles in sight, by their distance."""
-    scattered = np.arange(len(sights)) // RUN_TILES * (5**0.5 - 1) / 2 % 1
-    ranks: Floats = np.where(sights["is_seen"], -1 / (1e-30 + sights["distance"]), scattered)
-    return ranks
