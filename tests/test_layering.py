@@ -19,6 +19,7 @@ PYTHON = [
     "live",
     "baking",
     "tracing",
+    "checking",
     "api",
     "viewport",
     "ui",

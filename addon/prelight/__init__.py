@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .api import (
         bake,
         changes,
+        check_scene,
         clear,
         last_report,
         light_group,
@@ -26,6 +27,7 @@ __all__ = [
     "PrelightError",
     "bake",
     "changes",
+    "check_scene",
     "clear",
     "export",
     "last_report",

@@ -10,6 +10,7 @@ import bpy
 
 from . import sync
 from .baking import Baking as Baking
+from .checking import Checking, Checkup
 from .core.errors import PrelightError, Problem
 from .core.progress import Progress
 from .core.relief import Recipe
@@ -54,6 +55,14 @@ def bake(
     baking = Baking(scene, sync.read_settings(scene, **settings), only=only, only_probes=only_probes)
     baking.wait(watch)
     return baking.store(scene)
+
+
+def check_scene(*, scene: bpy.types.Scene = None, **settings: Any) -> Checkup:
+    """What is amiss with the scene, and what a bake with these settings will cost. Changes nothing."""
+    scene = prepare(scene)
+    checking = Checking(scene, sync.read_settings(scene, **settings))
+    checking.wait()
+    return checking.result()
 
 
 def export(

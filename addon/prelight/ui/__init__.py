@@ -6,12 +6,19 @@ import bpy
 
 from .. import api
 from ..viewport import view
-from . import export, operators, panels, relief
+from . import background, bake, check, datablocks, export, live, panels, presets, problems, relief, views
 
 # Each has CLASSES, and may have register() and unregister(), which run while the classes are registered.
 MODULES = (
-    operators,
+    background,
+    bake,
+    views,
+    presets,
     panels,
+    problems,
+    check,
+    live,
+    datablocks,
     export,
     relief,
 )

@@ -1,73 +1,55 @@
-"""3D Viewport > Sidebar > Prelight."""
+"""3D Viewport > Sidebar > Prelight: its first panel, the report, and the panels that only hold settings."""
 
 import bpy
 
 from ..core.errors import PrelightError
 from ..core.settings import SCENE_SETTINGS
+from ..output.outdated import changes
 from ..output.record import has_bake, read_report
-from ..viewport import view
-from .operators import VIEWS, PRELIGHT_OT_bake
-from .widgets import Section, Sidebar, draw_properties, draw_settings, paragraph
+from .background import draw_progress
+from .bake import PRELIGHT_OT_bake
+from .presets import PRELIGHT_PT_presets
+from .problems import draw_problems
+from .views import draw_views
+from .widgets import Section, Sidebar, draw_facts, draw_settings, duration, page_facts, paragraph
 
 ORDER = {"Lightmaps": 30, "Art Direction": 40, "Advanced": 90}
-MAX_PROBLEMS_SHOWN = 20
+MOST_CHANGES_NAMED = 3
 
 
 class PRELIGHT_PT_main(Sidebar, bpy.types.Panel):
-    bl_label = "Prelight"
+    bl_label = "Bake"
+
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
+        PRELIGHT_PT_presets.draw_panel_header(self.layout)
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, baking = self.layout, PRELIGHT_OT_bake.running
-        draw_settings(layout, context.scene, "").enabled = baking is None
-        row = layout.row(align=True)
+        layout, baking = self.layout, PRELIGHT_OT_bake.running()
+        draw_settings(layout, context.scene, "")
+        row = layout.row()
         row.scale_y = 1.5
         if baking:
-            row.progress(factor=baking.progress.fraction, text=baking.status())
-            row.operator("prelight.stop", text="", icon="X")
+            draw_progress(row, baking)
         else:
             row.operator("prelight.bake", icon="LIGHT_SUN")
-        shown = view.current(context.scene)
-        active = "OFF" if shown is None else shown.style.mode
-        row = layout.row(align=True)
-        for mode, label, _ in VIEWS:
-            row.operator("prelight.view", text=label, depress=mode == active).mode = mode
-        if shown and shown.is_outdated:
-            layout.label(text="The bake is outdated", icon="ERROR")
+        draw_views(layout, context)
+        if not baking and has_bake(context.scene):
+            _draw_changes(layout, context)
         row = layout.row()
         row.operator("prelight.export", icon="EXPORT")
         row.operator("prelight.clear", icon="TRASH")
 
 
-class PRELIGHT_PT_object(Section, bpy.types.Panel):
-    bl_label = "Object"
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return context.object is not None and context.object.type != "CAMERA"
-
-    def draw(self, context: bpy.types.Context) -> None:
-        active = context.object
-        self.layout.label(text=active.name, icon="OBJECT_DATA", translate=False)
-        if active.type == "LIGHT":
-            draw_properties(self.layout, active.data)
-        else:
-            draw_properties(self.layout, active)
-
-
-class PRELIGHT_PT_collection(Section, bpy.types.Panel):
-    bl_label = "Collection"
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return context.collection not in (None, context.scene.collection)
-
-    def draw(self, context: bpy.types.Context) -> None:
-        self.layout.label(text=context.collection.name, icon="OUTLINER_COLLECTION", translate=False)
-        draw_properties(self.layout, context.collection)
+def _draw_changes(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    if names := changes(context.scene):
+        box, rest = layout.box().column(), len(names) - MOST_CHANGES_NAMED
+        box.label(text="The bake is outdated", icon="ERROR")
+        named = ", ".join(names[:MOST_CHANGES_NAMED])
+        paragraph(box, context, f"Changed: {named}{f' and {rest:,} more' * (rest > 0)}")
 
 
 class PRELIGHT_PT_report(Section, bpy.types.Panel):
-    bl_label = "Last Bake"
+    bl_label, bl_order = "Last Bake", 15
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -79,17 +61,10 @@ class PRELIGHT_PT_report(Section, bpy.types.Panel):
         except PrelightError as error:
             paragraph(self.layout, context, str(error))
             return
-        units = context.scene.unit_settings
-        size = bpy.utils.units.to_string(
-            units.system, "LENGTH", report.texel_size * units.scale_length, precision=2
-        )
-        paragraph(self.layout, context, f"{report} Texel size: {size}.")
-        for problem in report.problems[:MAX_PROBLEMS_SHOWN]:
-            box = self.layout.box()
-            box.label(text=problem.subject, icon="ERROR", translate=False)
-            paragraph(box, context, f"{problem.cause} {problem.remedy}")
-        if (rest := len(report.problems) - MAX_PROBLEMS_SHOWN) > 0:
-            paragraph(self.layout, context, f"{rest} more problems are in the export's report.json.")
+        facts = page_facts(context.scene, report.pages, report.texel_size)
+        facts |= {"Texels": f"{report.texels:,}", "Time": duration(sum(report.seconds.values()))}
+        draw_facts(self.layout, facts)
+        draw_problems(self.layout, context, report.problems, "bake")
 
 
 def settings_panels(taken: set[str]) -> list[type]:
@@ -106,4 +81,4 @@ def settings_panels(taken: set[str]) -> list[type]:
     ]
 
 
-CLASSES = (PRELIGHT_PT_main, PRELIGHT_PT_object, PRELIGHT_PT_collection, PRELIGHT_PT_report)
+CLASSES = (PRELIGHT_PT_main, PRELIGHT_PT_report)

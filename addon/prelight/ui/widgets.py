@@ -20,9 +20,9 @@ class Sidebar:
 
 
 class Section(Sidebar):
-    """A folded part of the sidebar. It shows the settings whose `section` is its label."""
+    """A folded panel of the sidebar. It shows the settings whose `section` is its label."""
 
-    bl_parent_id, bl_options, bl_order = "PRELIGHT_PT_main", {"DEFAULT_CLOSED"}, 50
+    bl_options, bl_order = {"DEFAULT_CLOSED"}, 50
     bl_label: str
     layout: bpy.types.UILayout
 
@@ -52,7 +52,8 @@ def draw_settings(layout: bpy.types.UILayout, scene: bpy.types.Scene, section: s
         if about.section == section:
             row = column.row()
             row.active = not about.needs or getattr(values, about.needs) not in (0, "off")
-            row.prop(values, declared.name)
+            is_automatic = declared.name == "texel_size" and not values.texel_size
+            row.prop(values, declared.name, text=about.label + " (Auto)" * is_automatic)
     return column
 
 
@@ -63,6 +64,39 @@ def draw_properties(layout: bpy.types.UILayout, owner: bpy.types.ID, *names: str
     for name in names or [name for name in type(values).__annotations__ if not declared[name].is_hidden]:
         column.prop(values, name)
     return column
+
+
+def draw_facts(layout: bpy.types.UILayout, facts: dict[str, str]) -> None:
+    """Values that cannot be edited, lined up as those of a form are."""
+    column = layout.column(align=True)
+    column.scale_y = 0.9
+    for label, value in facts.items():
+        split = column.split(factor=0.4)
+        left = split.row()
+        left.alignment = "RIGHT"
+        left.label(text=label)
+        split.label(text=value, translate=False)
+
+
+def page_facts(
+    scene: bpy.types.Scene, pages: tuple[tuple[int, int], ...], texel_size: float
+) -> dict[str, str]:
+    if not pages:
+        return {"Pages": "none"}
+    units = scene.unit_settings
+    size = bpy.utils.units.to_string(units.system, "LENGTH", texel_size * units.scale_length, precision=2)
+    width, height = max(pages, key=lambda size: size[0] * size[1])
+    return {"Pages": f"{len(pages)} of {width} \u00d7 {height}", "Texel Size": size}
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.{int(seconds < 10)}f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count or 'no'} {noun}{'s' * (count != 1)}"
 
 
 def paragraph(layout: bpy.types.UILayout, context: bpy.types.Context, text: str) -> None:

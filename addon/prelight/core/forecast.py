@@ -1,0 +1,77 @@
+"""What a bake will cost, told from its layout and from a trial with few texels.
+
+benchmarks/forecast.py sets the forecast beside real bakes.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+from . import records, stages
+from .group_passes import group_names
+from .layout import Layout
+from .lightmaps import STAGE
+from .settings import Settings
+from .snapshot import Snapshot
+from .solver import Solver
+from .wishes import wished_maps
+
+TRIAL_QUALITY = "default"
+TRIAL_PIXELS = 10_000  # for each thread
+# By quality: a whole bake's time over that of the trial's tracing, for as many pixels.
+EFFORTS = {"draft": 0.3, "default": 0.85, "final": 5.5}
+FURTHER_PASS = 0.6  # a light group's share of the first pass's time, as it reuses the texels and the links
+# Bytes while baking. The network's go by quality; texels are kept for one page at a time.
+TRIANGLE_BYTES, TEXEL_BYTES, MAP_BYTES = 400, 170, 16
+NETWORK_BYTES = {"draft": 50, "default": 160, "final": 400}
+HALF_RGBA_BYTES = 8
+
+
+@dataclass(frozen=True)
+class Pace:
+    """In seconds of one thread."""
+
+    preparing: float
+    each_pixel: float
+    vertices_and_probes: float
+
+
+@dataclass(frozen=True)
+class Forecast:
+    pages: tuple[tuple[int, int], ...]  # width and height
+    texel_size: float
+    lightmap_memory: int  # bytes on a GPU, as half floats without mips
+    bake_memory: int  # bytes on top of Blender's own
+    seconds: float | None  # None until the trial has run
+
+
+def forecast(snapshot: Snapshot, layout: Layout, settings: Settings, pace: Pace | None) -> Forecast:
+    sizes = [width * height for width, height in layout.page_sizes]
+    pixels, maps = sum(sizes), wished_maps(snapshot, settings)
+    stored = len([name for name in maps if name != "sun_visibility"])
+    groups = len(group_names(snapshot, settings))
+    meshes = (snapshot.meshes[snapshot.copies[index].mesh] for index in records.traced_copies(snapshot))
+    memory = TRIANGLE_BYTES * sum(len(mesh.triangles) for mesh in meshes)
+    memory += (TEXEL_BYTES + MAP_BYTES * (len(maps) - 1)) * max(sizes, default=0)
+    memory += (NETWORK_BYTES[settings.quality] + MAP_BYTES * len(maps) * (3 if groups else 1)) * pixels
+    seconds = None
+    if pace:
+        lighting = pace.each_pixel * pixels + pace.vertices_and_probes / EFFORTS[TRIAL_QUALITY]
+        lighting *= EFFORTS[settings.quality] * (1 + FURTHER_PASS * groups)
+        seconds = pace.preparing + lighting / settings.thread_count
+    return Forecast(layout.page_sizes, layout.texel_size, HALF_RGBA_BYTES * stored * pixels, memory, seconds)
+
+
+def try_out(solver: Solver, layout: Layout) -> tuple[Pace, stages.Places]:
+    """Bakes shrunken pages. Their charts run into each other, which costs no time."""
+    pixels = sum(width * height for width, height in layout.page_sizes)
+    threads, seconds = solver.settings.thread_count, solver.progress.seconds
+    coarser = max(1, math.sqrt(pixels / (TRIAL_PIXELS * threads)))
+    sizes = tuple((math.ceil(w / coarser), math.ceil(h / coarser)) for w, h in layout.page_sizes)
+    shrunken = replace(layout, page_sizes=sizes, texel_size=layout.texel_size * coarser)
+    preparing = dict(seconds)
+    places = stages.place(solver, stages.lay(solver, shrunken))
+    stages.light(solver, places)
+    of_texels = {*preparing, STAGE, "Linking patches", "Bouncing light"}
+    rest = sum(spent for stage, spent in seconds.items() if stage not in of_texels)
+    each_pixel = solver.effort.seconds.get("Tracing", 0) / max(1, sum(w * h for w, h in sizes))
+    return Pace(sum(preparing.values()), each_pixel * threads, rest * threads), places
