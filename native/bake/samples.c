@@ -9,7 +9,9 @@
 #define MANY_BACKS 0.3f
 #define ONLY_BACKS 0.9f
 /* See pl_gather_nearness. Under a rug, all that rays hit is this near. */
-#define UNDER_A_LID 0.85f
+#define UNDER_A_LID 0.65f
+/* A sample has few rays to count back faces with, so it borrows those of so many around it. */
+enum { NEIGHBOURS = 16 };
 /* A share of the light on the open surface nearby. */
 #define DARK 0.5f
 
@@ -46,6 +48,19 @@ static void set_spots(const lighting *self, uint32_t sample, uint32_t receiver, 
     }
 }
 
+static void share_back_faces(pl_received *received, uint32_t count)
+{
+    for (uint32_t first = 0; first < count; first += NEIGHBOURS) {
+        uint32_t end = pl_min_u32(first + NEIGHBOURS, count);
+        float sum = 0;
+        for (uint32_t r = first; r < end; r++)
+            sum += received[r].back_share;
+        for (uint32_t r = first; r < end; r++)
+            received[r].back_share =
+                pl_max(received[r].back_share, pl_min(sum / (float)(end - first), MANY_BACKS));
+    }
+}
+
 static void light_tile(const lighting *self, pl_run run, pl_tracer *tracer, pl_receivers *work)
 {
     pl_placed *members = self->order + run.first;
@@ -62,6 +77,7 @@ static void light_tile(const lighting *self, pl_run run, pl_tracer *tracer, pl_r
         set_spots(self, members[r].item, r, tile);
     }
     pl_light_receivers(self->job, self->solver, self->wish, tracer, work);
+    share_back_faces(work->received, run.count);
     for (uint32_t r = 0; r < run.count; r++)
         self->received[members[r].item] = work->received[r];
 }

@@ -10,7 +10,7 @@
  * followed the noise would darken the fit. */
 #define NOISE 2.0f
 /* No cell counts as darker than this share of the mean around it: black corners would draw all the fit. */
-#define LEAST_SHARE 0.1f
+#define LEAST_SHARE 0.02f
 
 enum { GRAIN = 2048 };
 
@@ -18,6 +18,7 @@ enum { GRAIN = 2048 };
 typedef struct surroundings {
     float area;
     float gathered;
+    float all;
     float logarithm; /* of all the light, so that sunlight does not swamp the shade */
 } surroundings;
 
@@ -45,6 +46,7 @@ static void survey_points(void *context, uint32_t begin, uint32_t end, uint32_t 
                 surroundings *sum = &self->of_points[point];
                 sum->area += share;
                 sum->gathered += share * rgba_brightness(received->gathered.flat);
+                sum->all += share * pl_received_brightness(received);
                 sum->logarithm += share * logf(pl_max(pl_received_brightness(received), 0) + lit->dark);
             }
         }
@@ -61,15 +63,18 @@ static float weight_of(const weighing *self, uint32_t triangle, uint32_t cell)
         surroundings own = self->of_points[lit->points[3 * triangle + k]];
         around.area += shares[k] * own.area;
         around.gathered += shares[k] * own.gathered;
+        around.all += shares[k] * own.all;
         around.logarithm += shares[k] * own.logarithm;
     }
-    float usual = around.area > 0 ? expf(around.logarithm / around.area) : INFINITY;
-    if (pl_is_buried(received, usual) || !(around.area > 0))
-        return -BURIED_WEIGHT * (around.area > 0 ? lit->dark / usual : 1);
+    if (!(around.area > 0))
+        return -BURIED_WEIGHT;
+    float mean = pl_max(around.all / around.area, 0);
+    if (pl_is_buried(received, expf(around.logarithm / around.area)))
+        return -BURIED_WEIGHT * lit->mean / (lit->mean + mean);
     float own = pl_max(rgba_brightness(received->gathered.flat), 0);
     float gathered = pl_clamp(around.gathered / around.area, own / NOISE, own * NOISE);
-    float level = pl_max(gathered + rgba_brightness(received->direct.flat), LEAST_SHARE * usual);
-    return lit->dark / (lit->dark + level);
+    return lit->mean /
+           (lit->dark + pl_max(gathered + rgba_brightness(received->direct.flat), LEAST_SHARE * mean));
 }
 
 static void weigh_triangles(void *context, uint32_t begin, uint32_t end, uint32_t worker)

@@ -11,6 +11,7 @@ typedef struct pl_lit_cells {
     pl_received *received;
     const uint32_t *points; /* three for each triangle */
     pl_groups corners_of_points;
+    float mean; /* of the cells' brightness; above 0 */
     float dark; /* a brightness below which differences do not show */
 } pl_lit_cells;
 

@@ -9,13 +9,14 @@
 
 enum { GRAIN = 2048 };
 
-/* A share of the scene's dim brightness. */
+/* Light counts as dark below these shares of the scene's dim brightness, and of the cells' mean. */
 #define DARK 0.1f
+#define BLACK 1e-4f
 
 /* A value stays within these factors of the least and the most that the cells around it have. So the
  * edge of a shadow draws no black or glowing rim. */
 #define UNDERSHOOT 0.5f
-#define OVERSHOOT 1.5f
+#define OVERSHOOT 1.1f
 
 /* Each edge pulls its ends together, as a share of its triangle's weight. The least pull settles what
  * the cells leave open. Gathered light is noisy, and so edges up to about so many cell widths pull more. */
@@ -221,6 +222,7 @@ static void write_rows(const baking *self, const pl_wish *wish, pl_vertex_rows o
 static void measure_misfits(const baking *self)
 {
     const pl_lit_cells *lit = &self->lit;
+    memset(self->def->misfits, 0, self->def->cut.count * sizeof *self->def->misfits);
     for (uint32_t cell = 0; cell < lit->cells.count; cell++) {
         uint32_t t = lit->cells.owners[cell];
         const pl_received *received = &lit->received[cell];
@@ -266,22 +268,30 @@ static bool prepare(baking *self, uint32_t row_count)
     return pl_running(job);
 }
 
+static bool weigh(baking *self, const pl_solver *solver)
+{
+    pl_lit_cells *lit = &self->lit;
+    double sum = 0;
+    for (uint32_t cell = 0; cell < lit->cells.count; cell++)
+        sum += pl_received_brightness(&lit->received[cell]);
+    lit->mean = pl_max((float)(sum / lit->cells.count), 1e-20f);
+    lit->dark = pl_max(DARK * solver->patch_light.dim_brightness, BLACK * lit->mean);
+    return pl_weigh_cells(self->job, lit, self->def->weights);
+}
+
 bool pl_bake_vertices(pl_job *job, const pl_solver *solver, const pl_wish *wish, const pl_vertices_def *def,
                       pl_vertex_rows out, uint64_t *rays)
 {
     pl_wish with_basis = *wish;
     with_basis.flags |= PL_WISH_BASIS;
-    float dark = pl_max(DARK * solver->patch_light.dim_brightness, 1e-12f);
-    baking self = {job, def, {.job = job}, .lit = {&solver->scene, .points = def->points, .dark = dark}};
+    baking self = {job, def, {.job = job}, .lit = {&solver->scene, .points = def->points}};
     if (prepare(&self, out.count)) {
         pl_samples samples = pl_samples_of_cells(&self.lit.cells);
         if (pl_light_samples(job, solver, &with_basis, &samples, self.lit.received, rays) &&
-            (!def->reweighs || pl_weigh_cells(job, &self.lit, def->weights)) && fit_light(&self)) {
+            (!def->reweighs || weigh(&self, solver)) && fit_light(&self)) {
             write_rows(&self, &with_basis, out);
-            if (def->reweighs) {
-                memset(def->misfits, 0, def->cut.count * sizeof *def->misfits);
+            if (def->reweighs)
                 measure_misfits(&self);
-            }
         }
     }
     pl_scratch_end(&self.scratch);
