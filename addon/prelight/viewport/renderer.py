@@ -98,6 +98,11 @@ class Renderer:
     def is_loading(self) -> bool:
         return bool(self._first or self._later)
 
+    @property
+    def draw_count(self) -> int:
+        """In each layer."""
+        return sum(len(scenery.draws) for scenery in self._sceneries.values())
+
     def load(self, seconds: float = math.inf) -> None:
         started = time.perf_counter()
         self._first.work(seconds)

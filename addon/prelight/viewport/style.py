@@ -9,8 +9,8 @@ from ..export.showing import Showing
 MODES = (
     ("LIT", "Lit", "The baked light on the materials' colours"),
     ("LIGHT", "Light Only", "The baked light on white"),
-    ("DIRECT", "Direct", "Only the light that comes straight from its source"),
-    ("INDIRECT", "Indirect", "Only the light that has bounced"),
+    ("DIRECT", "Direct", "Only the light that comes straight from the lamps"),
+    ("INDIRECT", "Indirect", "All other light: bounces, the sky and emissive surfaces"),
     ("BASIS0", "Basis 1", "The directional light from the side to which U grows"),
     ("BASIS1", "Basis 2", "The directional light from the upper left of the texture"),
     ("BASIS2", "Basis 3", "The directional light from the lower left of the texture"),

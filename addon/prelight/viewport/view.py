@@ -102,6 +102,7 @@ def _reading(view: View) -> Iterator[None]:
         return next(one for one in bpy.data.scenes if one.session_uid == view.scene_uid)
 
     yield from warm(scene(), read_settings(scene()))
+    yield  # The next step is the longest.
     showing = read_showing(scene())
     # Pending updates, such as a bake's own new UV layers, must not count as the artist's edits.
     bpy.context.view_layer.update()
