@@ -11,10 +11,12 @@ import bpy
 from . import sync
 from .baking import Baking as Baking
 from .checking import Checking, Checkup
+from .core import vertex_advice
 from .core.errors import PrelightError, Problem
 from .core.progress import Progress
 from .core.relief import Recipe
 from .core.settings import Settings
+from .core.snapshot import Role
 from .core.work import WATCH_SECONDS as WATCH_SECONDS
 from .export.picture import render
 from .export.showing import Showing
@@ -26,6 +28,7 @@ from .output.light_sets import LightSets
 from .output.report import Report
 from .sync import gains, properties
 from .sync import set_role as set_role
+from .sync.proposals import take_proposals
 from .sync.relief_sources import ReliefSource, find_source
 from .sync.scratch import temporary_folder
 from .tracing import FolderTracing
@@ -107,6 +110,16 @@ def trace_materials(
     tracing = Tracing(scene, materials)
     tracing.wait(watch)
     return tracing.store(scene)
+
+
+def propose_roles(*, apply: bool = False, scene: bpy.types.Scene = None) -> dict[str, Role]:
+    """By object: vertex for small or dense props, and lightmap for the rest."""
+    scene = prepare(scene)
+    settings = sync.read_settings(scene)
+    proposed = vertex_advice.propose_roles(sync.read_scene(scene, settings), settings)
+    if apply:
+        take_proposals(scene, proposed)
+    return proposed
 
 
 def clear(*, scene: bpy.types.Scene = None) -> None:

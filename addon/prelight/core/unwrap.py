@@ -17,6 +17,7 @@ from .settings import Settings
 from .snapshot import Floats, Role, Snapshot
 
 LIKELY_FILL = 0.93
+VERTEX_TEXELS = 2  # vertices show less of the patches than texels do, so those may be so much wider
 LEAST_TEXEL_SIZE = 1e-15  # keeps counts of texels finite
 NOTICEABLE_DENSITY_SHARE = 0.5
 
@@ -66,7 +67,8 @@ def _layout_without_pages(snapshot: Snapshot, settings: Settings) -> Layout:
     if not vertex_lit:
         raise PrelightError("Nothing to bake: no visible surface has the role Lightmap or Vertex.")
     texel_size = max(
-        settings.texel_size or nominal_texel_size(gather(snapshot, vertex_lit)), LEAST_TEXEL_SIZE
+        settings.texel_size or VERTEX_TEXELS * nominal_texel_size(gather(snapshot, vertex_lit)),
+        LEAST_TEXEL_SIZE,
     )
     return Layout((None,) * len(snapshot.meshes), ((),) * len(snapshot.copies), (), texel_size)
 
