@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 import prelight
+import scenes
 from prelight.output.baked import read_bake
 
 
@@ -41,3 +42,13 @@ def bake(*objects, **settings):
     prelight.set_role(objects, "vertex")
     prelight.bake(**{"bounces": 0, "quality": "draft", **settings})
     return VertexLit()
+
+
+def tuft(blades=3):
+    """A prototype of grass, 0.3 high, that is in no scene."""
+    turns = np.exp(2.4j * np.arange(blades))[:, None] * [0.02 - 0.015j, 0.02 + 0.015j, 0.12]
+    corners = np.stack([turns.real, turns.imag, np.broadcast_to([0, 0, 0.3], turns.shape)], axis=2)
+    mesh = bpy.data.meshes.new("Tuft")
+    mesh.from_pydata(corners.reshape(-1, 3), [], np.arange(3 * blades).reshape(-1, 3).tolist())
+    mesh.materials.append(scenes.diffuse((0.2, 0.4, 0.1)))
+    return scenes.place("Tuft", mesh, into=scenes.collection("Kit", in_scene=False))

@@ -40,8 +40,9 @@ static void set_spots(const lighting *self, uint32_t sample, uint32_t receiver, 
     self->samples->spread(self->samples->context, sample, tile->spot_count, places);
     for (uint32_t s = 0; s < tile->spot_count; s++) {
         uint32_t sides = sides_of(scene, places[s].triangle);
-        pl_spot spot =
-            pl_spot_at(scene, places[s], sides == PL_LIT_ON_BACK || (sides & PL_LIT_ON_BACK && s & 2));
+        /* Front, back, back, front: the first pair has both sides, and so has each half. */
+        bool on_back = sides == PL_LIT_ON_BACK || (sides & PL_LIT_ON_BACK && (s + 1) & 2);
+        pl_spot spot = pl_spot_at(scene, places[s], on_back);
         pl_tile_set(tile, receiver, s, spot);
         if (self->wish->flags & PL_WISH_BASIS)
             pl_tile_set_frame(tile, receiver, s, pl_frame_at(scene, places[s], spot.normal));

@@ -72,7 +72,7 @@ static void spread(const void *context, uint32_t sample, uint32_t count, pl_plac
     const scatter *self = context;
     const pl_place *layer = self->places[sample / LAYERS] + (size_t)PL_SPOTS * (sample % LAYERS);
     for (uint32_t i = 0; i < count; i++)
-        places[i] = layer[(SCRAMBLE * i) % PL_SPOTS];
+        places[i] = layer[(pl_hash(sample) + SCRAMBLE * i) % PL_SPOTS];
 }
 
 static void write_row(const pl_wish *wish, const pl_received layers[LAYERS], pl_vertex_rows out, uint32_t row)
