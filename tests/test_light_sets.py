@@ -7,6 +7,7 @@ import pytest
 import scenes
 from bakes import add_lamp, assert_lit, bake, export, file_state
 from prelight import PrelightError, api
+from prelight.core.settings import Settings
 from prelight.output import outdated
 from prelight.output.record import shares_layout
 
@@ -172,3 +173,12 @@ def test_a_switch_rewrites_the_colour_attributes(scene):
         bake()
     prelight.light_sets().switch("day")
     assert floor.data.attributes["Prelight"].data[0].color[0] == pytest.approx(1, rel=0.02)
+
+
+def test_a_bake_never_lands_in_a_set_that_it_did_not_begin_in(yard, tmp_path):
+    baking = api.Baking(yard, Settings(quality="draft", texel_size=0.1))
+    baking.wait()
+    prelight.light_sets().switch("day")
+    with pytest.raises(prelight.Cancelled, match="switched"):
+        baking.store(yard)
+    assert_day(tmp_path)

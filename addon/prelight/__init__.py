@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         render_picture,
         set_role,
         trace_materials,
+        use_baked_light,
     )
 
 __version__ = "0.1.0"
@@ -40,6 +41,7 @@ __all__ = [
     "render_picture",
     "set_role",
     "trace_materials",
+    "use_baked_light",
 ]
 
 bl_info = {

@@ -18,10 +18,11 @@ from .core.relief import Recipe
 from .core.settings import Settings
 from .core.snapshot import Role
 from .core.work import WATCH_SECONDS as WATCH_SECONDS
+from .export import render_scene
 from .export.picture import render
 from .export.showing import Showing
 from .export.stages import write_export
-from .output import outdated, pages, record, reliefs, store
+from .output import baked_scene, outdated, pages, record, reliefs, store
 from .output.baked import Baked as Baked
 from .output.baked import read_bake as read_bake
 from .output.light_sets import LightSets
@@ -146,6 +147,11 @@ def changes(*, scene: bpy.types.Scene = None) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*restored.changes, *restored.unmatched)))
 
 
+def use_baked_light(on: bool = True, *, scene: bpy.types.Scene = None) -> bpy.types.Scene:
+    """Makes EEVEE and Cycles render the baked light, or no longer. Returns the scene to render."""
+    return render_scene.use(prepare(scene), on)
+
+
 def last_report(*, scene: bpy.types.Scene = None) -> Report:
     """The report that is stored with the scene's bake."""
     return record.read_report(prepare(scene))
@@ -175,12 +181,13 @@ def render_picture(
 def prepare(scene: bpy.types.Scene = None) -> bpy.types.Scene:
     """Returns the scene, by default the open one, with Prelight's properties on it."""
     prepare_blender()
-    return scene or bpy.context.scene
+    return baked_scene.source_of(scene or bpy.context.scene)
 
 
 def prepare_blender() -> None:
     """Lets a script work without enabling the add-on."""
     properties.register()
+    baked_scene.after_change[:] = [render_scene.follow]
     for handlers, handler in (*pages.HANDLERS, *outdated.HANDLERS):
         if handler not in handlers:
             handlers.append(handler)

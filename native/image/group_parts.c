@@ -88,7 +88,7 @@ typedef struct member {
 typedef struct pool {
     const pl_pooling *def;
     const pl_layer *layers; /* the block's, by part */
-    member members[PL_MOST_PARTS];
+    member *members;
     uint32_t count;
     block light;
     float sums[3];
@@ -189,34 +189,75 @@ static void leave_out_the_faint(pool *self)
     memcpy(self->sums, sums, sizeof sums);
 }
 
-/* Returns how many shares and layers it wrote. */
-static pl_block_start pool_block(pool *self, pl_share *shares, pl_layer *layers)
+/* Moves a member of `self` to `split`, whose members lie right after those of `self`. */
+static void move_member(pool *self, uint32_t index, pool *split)
 {
-    pl_block_start used = {0};
-    pl_short_float whole = shortened(1);
-    find_members(self);
+    member moved = self->members[index];
+    self->members[index] = self->members[--self->count];
+    *--split->members = moved;
+    split->count++;
+}
+
+/* A new pool of the odd one, and of those that do not fit the rest and are more like it. */
+static pool split_off(pool *self, uint32_t odd_one)
+{
+    pool split = {self->def, self->layers, .members = self->members + self->count};
+    move_member(self, odd_one, &split);
     sum_pool(self);
-    for (uint32_t m = find_odd_one(self); m != PL_NONE; m = find_odd_one(self)) {
-        uint32_t part = self->members[m].part;
-        shares[used.share++] = (pl_share){(uint8_t)part, (uint8_t)used.layer, {whole, whole, whole}};
-        layers[used.layer++] = self->layers[part];
-        self->members[m] = self->members[--self->count];
-        sum_pool(self);
+    sum_pool(&split);
+    for (uint32_t m = self->count; m-- > 0 && self->count > 1;) {
+        bool shows_here = false;
+        bool shows_there = false;
+        float here = misfit(self, &self->members[m], &shows_here);
+        float there = misfit(&split, &self->members[m], &shows_there);
+        if (shows_here && there < here)
+            move_member(self, m, &split);
     }
-    if (!self->count)
-        return used;
+    return split;
+}
+
+typedef struct written {
+    pl_share *shares;
+    pl_layer *layers;
+    pl_block_start count;
+} written;
+
+static void write_pool(pool *self, written *out)
+{
     leave_out_the_faint(self);
     for (const member *one = self->members; one < self->members + self->count; one++) {
-        pl_share *share = &shares[used.share++];
-        *share = (pl_share){.part = (uint8_t)one->part, .layer = (uint8_t)used.layer};
+        pl_share *share = &out->shares[out->count.share++];
+        *share = (pl_share){.part = (uint8_t)one->part, .layer = (uint8_t)out->count.layer};
         for (uint32_t c = 0; c < 3; c++)
             share->factors[c] = shortened(share_of(self, one, c));
     }
     for (uint32_t c = 0; c < 3; c++)
         for (uint32_t i = 0; i < PL_BLOCK; i++)
-            layers[used.layer].channels[c][i] = shortened(self->light.channels[c][i]);
-    used.layer++;
-    return used;
+            out->layers[out->count.layer].channels[c][i] = shortened(self->light.channels[c][i]);
+    out->count.layer++;
+}
+
+/* Splits the last pool until it fits, writes it, and goes on with the one before. */
+static void pool_block(const pl_pooling *def, const pl_layer *layers, written *out)
+{
+    member members[PL_MOST_PARTS];
+    uint32_t waiting[PL_MOST_PARTS]; /* the sizes of the pools before it */
+    uint32_t depth = 0;
+    pool last = {def, layers, .members = members};
+    find_members(&last);
+    while (last.count) {
+        sum_pool(&last);
+        uint32_t odd_one = find_odd_one(&last);
+        if (odd_one != PL_NONE) {
+            pool split = split_off(&last, odd_one);
+            waiting[depth++] = last.count;
+            last = split;
+        } else {
+            write_pool(&last, out);
+            last.count = depth ? waiting[--depth] : 0;
+            last.members -= last.count;
+        }
+    }
 }
 
 typedef struct pooling {
@@ -229,12 +270,11 @@ static void pool_blocks(void *context, uint32_t begin, uint32_t end, uint32_t wo
 {
     (void)worker;
     const pooling *self = context;
-    pool work = {.def = self->def};
     for (uint32_t b = begin; b < end; b++) {
         size_t room = (size_t)b * self->def->part_count;
-        work.layers = self->def->layers + room;
-        self->parts->starts[b + 1] =
-            pool_block(&work, self->parts->shares + room, self->parts->layers + room);
+        written out = {self->parts->shares + room, self->parts->layers + room, {0}};
+        pool_block(self->def, self->def->layers + room, &out);
+        self->parts->starts[b + 1] = out.count;
     }
 }
 

@@ -1,7 +1,7 @@
 /* An array of colours as the sum of the parts that light groups give it, in blocks of 4 x 4.
  *
- * A block holds a few layers of colours, and for each group that reaches it a share of one layer. A group
- * whose light has a shape of its own there has a layer to itself. The others pool theirs. */
+ * A block holds a few layers of colours, and for each group that reaches it a share of one layer. Groups
+ * whose light has the same shape there pool it in one layer. */
 #pragma once
 
 #include "base/job.h"

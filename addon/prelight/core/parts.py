@@ -15,7 +15,7 @@ MOST_PARTS = 256
 SIDE = 4
 LAYER = (3, SIDE * SIDE)
 # Pooling moves a picture of one group, exposed for that group, by at most half this share of white.
-TOLERANCE = 0.03
+TOLERANCE = 0.04
 LAYERS_AT_ONCE = 1 << 17
 
 Shorts = NDArray[np.uint16]

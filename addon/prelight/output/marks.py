@@ -15,7 +15,7 @@ from ..sync.meshes import column
 from ..sync.objects import shows_light
 from ..sync.properties import stored
 from ..sync.roles import Duties
-from ..sync.scratch import rendered_layer
+from ..sync.scratch import rendered_layer, rendered_objects
 from ..sync.volumes import kind_of
 from .digests import UNSEEN_ROLES
 
@@ -73,7 +73,7 @@ class Marker:
 
     def marks(self, scene: bpy.types.Scene) -> list[Mark]:
         layer = rendered_layer(scene)
-        objects = dict.fromkeys(_rendered(layer.layer_collection))
+        objects = dict.fromkeys(filter(_counts, rendered_objects(layer.layer_collection)))
         world = layer.world_override or scene.world
         marks = [(self.of(world), "The sky")]
         worn: dict[bpy.types.Material, str] = {}
@@ -223,18 +223,9 @@ def _role(member: bpy.types.Object) -> str:
     return str(own.role) if (own := stored(member)) else "inherit"
 
 
-def _rendered(layer: bpy.types.LayerCollection) -> Iterator[bpy.types.Object]:
-    if layer.exclude or layer.collection.hide_render:
-        return
-    for each in layer.collection.objects:
-        if not each.hide_render and (
-            each.type in (*_SURFACES, "LIGHT")
-            or each.instance_collection
-            or kind_of(each) not in ("none", "hemisphere")
-        ):
-            yield each
-    for child in layer.children:
-        yield from _rendered(child)
+def _counts(each: bpy.types.Object) -> bool:
+    is_volume = kind_of(each) not in ("none", "hemisphere")
+    return bool(each.type in (*_SURFACES, "LIGHT") or each.instance_collection or is_volume)
 
 
 def _hash(description: Any) -> str:

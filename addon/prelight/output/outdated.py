@@ -11,7 +11,7 @@ import bpy
 from ..core.settings import SCENE_SETTINGS, Settings
 from ..sync.properties import read_settings
 from .marks import DRESS, Mark, Marker
-from .record import KEY, Inputs, has_bake, read_inputs, read_report
+from .record import KEY, SETS_KEY, Inputs, has_bake, read_inputs, read_report
 from .report import Report
 
 # These set the effort of the next bake. The light of the last one is none the worse for a change.
@@ -35,7 +35,17 @@ _first_seen: dict[str, list[Mark]] = {}
 
 def take_marks(scene: bpy.types.Scene) -> str:
     """For the record, at the moment when a bake reads the scene."""
-    return json.dumps({"blender": bpy.app.version[:2], "marks": Marker().marks(scene)})
+    return json.dumps(
+        {"blender": bpy.app.version[:2], "set": _active_set(scene), "marks": Marker().marks(scene)}
+    )
+
+
+def are_of_active_set(scene: bpy.types.Scene, marks: str) -> bool:
+    return bool(json.loads(marks)["set"] == _active_set(scene))
+
+
+def _active_set(scene: bpy.types.Scene) -> str | None:
+    return scene[SETS_KEY]["active"] if SETS_KEY in scene else None
 
 
 def changes(scene: bpy.types.Scene) -> tuple[str, ...]:

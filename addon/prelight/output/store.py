@@ -6,12 +6,12 @@ from dataclasses import asdict, replace
 
 import bpy
 
-from ..core.errors import PrelightError
+from ..core.errors import Cancelled, PrelightError
 from ..core.layout import Layout
 from ..core.snapshot import OWN_UVS_KEY, Snapshot, digest
 from ..sync.gains import fit_controls
 from ..sync.properties import read_settings
-from . import outdated
+from . import baked_scene, outdated
 from .companion import Companion, holders
 from .digests import Digests, scales_digest
 from .light_files import LightFiles, decode_light
@@ -55,6 +55,8 @@ def store(
     `unseen` names the changes that a rebake of only some receivers leaves the others outdated by.
     `marks` are those from when the snapshot was read, if the artist could edit the scene since.
     """
+    if marks and not outdated.are_of_active_set(scene, marks):
+        raise Cancelled("The light set was switched during the bake. The last bake of each set stands.")
     previous, shelved = _active_records(scene), shelved_records(scene)
     encoded = [*(one for page in files.pages for one in page.values()), *filter(None, [files.arrays])]
     places, problems = ({}, []) if pack else place_files(encoded)
@@ -131,6 +133,8 @@ def show_active(scene: bpy.types.Scene) -> None:
     name_datablocks(scene)
     fit_controls(scene, read_groups(scene))
     outdated.forget()
+    for listener in baked_scene.after_change:
+        listener(scene)
 
 
 def name_datablocks(scene: bpy.types.Scene) -> None:

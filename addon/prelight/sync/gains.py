@@ -76,7 +76,7 @@ def fit_controls(scene: bpy.types.Scene, names: Iterable[str]) -> None:
     """Each name gets controls. Those of other names go, unless the artist has set or animated them."""
     wanted, existing = list(names), controls(scene)
     # Keyframes find a control by its place in the list, so nothing may move up in an animated one.
-    is_animated = bool(existing) and _is_animated(scene)
+    is_animated = bool(existing and animated_groups(scene))
     for index in reversed(range(len(existing))):
         control = existing[index]
         is_untouched = control.is_on and control.strength == 1 and tuple(control.tint) == WHITE
@@ -89,8 +89,16 @@ def fit_controls(scene: bpy.types.Scene, names: Iterable[str]) -> None:
         scene.property_unset(NAME)
 
 
-def _is_animated(scene: bpy.types.Scene) -> bool:
-    strips = (strip for action in bpy.data.actions for layer in action.layers for strip in layer.strips)
+def animated_groups(scene: bpy.types.Scene) -> list[str]:
+    """Those with a keyframe or a driver."""
+    if (animation := scene.animation_data) is None:
+        return []
+    actions = {animation.action, *(strip.action for track in animation.nla_tracks for strip in track.strips)}
+    strips = (strip for action in actions - {None} for layer in action.layers for strip in layer.strips)
     curves = [curve for strip in strips for bag in strip.channelbags for curve in bag.fcurves]
-    curves += scene.animation_data.drivers if scene.animation_data else []
-    return any(curve.data_path.startswith(NAME) for curve in curves)
+    owners = {curve.data_path.rpartition(".")[0] for curve in (*curves, *animation.drivers)}
+    return [
+        control.name
+        for index, control in enumerate(controls(scene))
+        if {f"{NAME}[{index}]", f'{NAME}["{bpy.utils.escape_identifier(control.name)}"]'} & owners
+    ]

@@ -37,6 +37,11 @@ class Scratch:
         self._owned.append(datablock)
         return datablock
 
+    def keep(self) -> list[bpy.types.ID]:
+        """Gives up all that it owns, which then stays in the file."""
+        kept, self._owned = self._owned, []
+        return kept
+
     def object(self, data: bpy.types.ID, scene: bpy.types.Scene | None = None) -> Any:
         made = self.own(bpy.data.objects.new(f"{NAME} {len(self._owned)}", data))
         if scene:
@@ -101,6 +106,14 @@ def rendered_layer(scene: bpy.types.Scene) -> Any:
     if bpy.context.scene == scene and bpy.context.view_layer.use:
         return bpy.context.view_layer
     return next((layer for layer in scene.view_layers if layer.use), scene.view_layers[0])
+
+
+def rendered_objects(layer: bpy.types.LayerCollection) -> Iterator[bpy.types.Object]:
+    """Once for each collection that holds it."""
+    if not (layer.exclude or layer.collection.hide_render):
+        yield from (each for each in layer.collection.objects if not each.hide_render)
+        for child in layer.children:
+            yield from rendered_objects(child)
 
 
 def with_render_depsgraph(
