@@ -102,8 +102,9 @@ def with_signed_basis(flat, step):
     over_cosine = np.dstack([lamp_x - x, lamp_z - z]) / -lamp_y
     azimuths = np.radians([0, 120, 240])
     basis = 1 + np.sqrt(2) * over_cosine @ [np.cos(azimuths), np.sin(azimuths)]
-    half_lean = (weights[..., :3] + weights[..., 3:] / 3) / 2
-    return flat * np.maximum((half_lean * basis).sum(axis=2), 0)
+    even = weights[..., 3:] / 3
+    gentler = even + (weights[..., :3] - even) * 0.45  # such a basis swings further, and wants a lean of 1
+    return flat * np.maximum((gentler * basis).sum(axis=2), 0)
 
 
 def measure_error(name, heights, depth, cache):

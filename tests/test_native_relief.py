@@ -161,6 +161,18 @@ def test_an_image_that_does_not_tile_is_named_and_gets_no_cliff():
     assert relief.weights.shape == (32, 64, 4) and np.ptp(relief.weights, axis=(0, 1)).max() < 0.02
 
 
+def test_deep_heights_of_8_bits_show_no_terraces():
+    wave = (0.5 + 0.03 * np.sin(np.arange(512, dtype=np.float32) * np.float32(2 * np.pi / 512)))[
+        None, :, None
+    ]
+    exact, stepped = (
+        of_source(levels, kind="height", depth=0.3)[0].weights
+        for levels in (wave, np.round(wave * 255) / 255)
+    )
+    terraced = of_heights(np.round(wave[..., 0] * 255) / 255 * 0.3 * 512).weights
+    assert np.abs(stepped - exact).max() < 0.3 * np.abs(terraced - exact).max()
+
+
 def test_a_step_that_happens_to_lie_on_the_edge_still_tiles():
     assert not of_source(np.float32(np.arange(32) < 16)[None, :, None], kind="height", depth=0.05)[1]
 

@@ -16,7 +16,7 @@ enum { RUN = PL_RELIEF_RUN, BAND = PL_RELIEF_BAND };
 /* Beyond this many times the relief's depth, a crest hides a thousandth of the sky at most. */
 static const float REACH_IN_DEPTHS = 30;
 /* How strongly the weights lean towards the open side: see docs/relief.md. */
-static const float LEAN = 2;
+static const float LEAN = 2.25f;
 
 #define FOR_RUN(i, count) PL_INDEPENDENT for (uint32_t i = 0; (i) < (count); (i)++)
 

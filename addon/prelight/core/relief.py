@@ -101,6 +101,7 @@ def _of_levels(name: str, levels: Floats, recipe: Recipe) -> Terrain:
     depth = 1.0 if recipe.depth is None else recipe.depth
     if recipe.kind == "mesh" and recipe.depth is not None:
         depth /= float(np.ptp(levels)) or 1
+    levels = terrain.without_terraces(levels, depth * width) if recipe.kind == "height" else levels
     heights = levels * np.float32(depth * width * (-1 if recipe.is_inverted else 1))
     if recipe.strength < 1:  # The Bump node blends normals, which is not the same as a lower relief.
         return terrain.from_normals(name, slopes.normals_of(heights, steps, recipe.strength), steps)

@@ -1,6 +1,7 @@
 """A height map, a normal map or a mesh, checked and made into the one thing that MI traces."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from .snapshot import Floats, Indices
 
 LARGEST_SIDE = 8192
 _STEEPEST = 50  # of a normal map: a normal that lies in the surface would have no finite slope
+_VISIBLE_STEP = 0.3  # the height of one level, in pixels
 _SAMPLED_SIDE = 256  # pixels enough to tell what kind of image it is
 
 
@@ -75,6 +77,25 @@ def grey_levels(name: str, values: Floats) -> Floats:
         raise BadRelief(name, "It looks like a normal map, not a height map.", "Trace it as a normal map.")
     levels: Floats = values @ np.array([0.2126, 0.7152, 0.0722], np.float32)
     return levels
+
+
+def without_terraces(levels: Floats, rise: float) -> Floats:
+    """Where the steps of 8 bits would show as contour lines, smoother levels that round to the same bytes.
+
+    `rise` is from black to white, in pixels.
+    """
+    sample = _sample(levels[..., None]) * 255
+    if rise / 255 < _VISIBLE_STEP or np.abs(sample - np.round(sample)).max() > 1e-3:
+        return levels
+    smooth = levels.copy()
+    for axis, reach in product((0, 1), (1, 3)):  # together, the mean of 9 x 9
+        before, after = np.roll(smooth, reach, axis), np.roll(smooth, -reach, axis)
+        smooth += before
+        smooth += after
+    smooth *= np.float32(1 / 81)
+    smooth -= levels
+    result: Floats = levels + np.clip(smooth, -0.5 / 255, 0.5 / 255, out=smooth)
+    return result
 
 
 def normal_colours(name: str, values: Floats) -> Floats:
