@@ -13,7 +13,7 @@ from measuring import timed
 from meter import set_up_cycles
 from prelight.core.snapshot import digest
 from prelight.output.images import read_image
-from prelight.output.pages import decode_map, read_page_file
+from prelight.output.pages import decode_map, page_source, read_source
 from prelight.output.reliefs import read_entries
 from prelight.sync import open_image_io
 from prelight.sync.resampling import resize
@@ -96,7 +96,7 @@ def measure_seam(heights, depth, folder):
 def with_signed_basis(flat, step):
     """What the weights would show under the one lamp, if the basis lightmaps could be negative."""
     (entry,) = read_entries(bpy.context.scene).values()
-    weights = decode_map(read_page_file(entry.weights))[::step, ::step]
+    weights = decode_map(read_source(page_source(entry.weights)))[::step, ::step]
     x, z = np.meshgrid(*[1 + (np.arange(0, SIZE, step) + 0.5) / SIZE] * 2)
     lamp_x, lamp_y, lamp_z = bpy.data.objects["Lamp"].location
     over_cosine = np.dstack([lamp_x - x, lamp_z - z]) / -lamp_y

@@ -16,7 +16,7 @@ from prelight.core import slopes
 from prelight.core.details import NormalImage
 from prelight.output import reliefs
 from prelight.output.images import read_image
-from prelight.output.pages import decode_map, read_page_file
+from prelight.output.pages import decode_map, page_source, read_source
 from scenes import node
 from test_native_relief import colours_of, hills, of_heights
 
@@ -56,7 +56,8 @@ def details():
 
 
 def weights(name="Stone"):
-    return decode_map(read_page_file(bpy.data.images[details()[0][name].relief.weights]))[..., :3]
+    image = bpy.data.images[details()[0][name].relief.weights]
+    return decode_map(read_source(page_source(image)))[..., :3]
 
 
 @pytest.mark.parametrize(
@@ -238,6 +239,17 @@ def test_all_materials_are_traced_from_their_own_inputs(scene, tmp_path):
     np.testing.assert_allclose(slopes.decode_normals(shown, False), NORMALS * 2 - 1, atol=0.005)
 
 
+def test_heights_that_a_mapping_mirrors_are_traced_as_they_lie(scene, tmp_path):
+    def bump(tree):
+        mirrored = node(tree, "Mapping", {0: node(tree, "UVMap"), "Scale": (-4, 4, 1)})
+        heights = texture(tree, write(tmp_path / "h.png", HEIGHTS[:, ::-1]), Vector=mirrored)
+        return node(tree, "Bump", {"Height": heights, "Distance": 0.125 / 2})
+
+    wall(bump)
+    assert not prelight.trace_materials()
+    np.testing.assert_allclose(weights()[:, ::-1], EXPECTED, atol=0.015)
+
+
 def test_a_bad_material_is_named_and_the_others_go_on(scene, tmp_path):
     mapped_wall(write(tmp_path / "good.png", NORMALS))
     mapped_wall(write(tmp_path / "grey.png", HEIGHTS), "Grey")
@@ -302,6 +314,13 @@ def test_changed_relief_is_left_out_until_it_is_traced_again(scene, tmp_path, mo
     assert found["Stone"].relief is None and "has changed" in problem.cause
     prelight.trace_materials()
     assert weights().std() > 1.3 * EXPECTED.std() and len(bpy.data.images) == 3
+
+
+def test_the_view_leaves_out_heights_that_are_too_large_to_decode(scene, tmp_path):
+    huge_png(tmp_path / "huge.png")
+    wall(lambda tree: node(tree, "Bump", {"Height": texture(tree, tmp_path / "huge.png")}))
+    found, (problem,) = details()
+    assert not found and problem.subject == "huge.png" and "20000 x 9000" in problem.cause
 
 
 def test_a_stopped_trace_changes_nothing(scene, tmp_path):

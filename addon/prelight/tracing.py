@@ -88,6 +88,10 @@ class Tracing(Work[dict[str, tuple[bytes, bytes]]]):
                 except BadRelief as error:
                     self._problems.append(error.problem)
                     continue
+                except MemoryError:
+                    cause = "There is not enough memory to trace it."
+                    self._problems.append(Problem(its.source.name, cause, "Scale it down."))
+                    continue
                 self._problems += problems
                 with progress.stage("Encoding", (done + 1) / count):
                     weights, normals = (

@@ -14,6 +14,7 @@ from .snapshot import Floats, Indices
 LARGEST_SIDE = 8192
 _STEEPEST = 50  # of a normal map: a normal that lies in the surface would have no finite slope
 _VISIBLE_STEP = 0.3  # the height of one level, in pixels
+_LARGEST_VALUE = 1e9  # so that the squares of slopes fit a float
 _SAMPLED_SIDE = 256  # pixels enough to tell what kind of image it is
 
 
@@ -46,11 +47,11 @@ def check_size(name: str, width: int, height: int) -> None:
 
 
 def _check_numbers(name: str, values: Floats) -> None:
-    if not -1e15 < values.min() <= values.max() < 1e15:
-        bad = np.argwhere(~(np.abs(values) < 1e15).all(axis=2))
+    if not -_LARGEST_VALUE < values.min() <= values.max() < _LARGEST_VALUE:
+        bad = np.argwhere(~(np.abs(values) < _LARGEST_VALUE).all(axis=2))
         raise BadRelief(
             name,
-            f"{len(bad)} of its pixels are NaN or infinite, one at x = {bad[0, 1]}, y = {bad[0, 0]}.",
+            f"{len(bad)} of its pixels are NaN or huge, one at x = {bad[0, 1]}, y = {bad[0, 0]}.",
             "Paint them over, or export it again.",
         )
 

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import astuple, replace
+from functools import partial
 
 import bpy
 import numpy as np
@@ -12,6 +13,7 @@ from ..core import slopes
 from ..core.details import Detail, Halves, NormalImage
 from ..core.errors import Problem
 from ..core.snapshot import Copy, Floats, Snapshot
+from ..core.terrain import BadRelief, check_size, normal_colours
 from .bumps import Bump, find_bump, missing
 from .cache import CACHE, input_key
 from .images import Request, reduce_pixels
@@ -47,15 +49,17 @@ def read_normal_maps(snapshot: Snapshot, problems: list[Problem]) -> dict[str, D
     largest = next((size for size in SHOWN_SIZES if count * size**2 <= SHOWN_TEXELS), SHOWN_SIZES[-1])
     details = {}
     for material, bump in bumps.items():
-        normals: NormalImage | Halves | None
-        if _stands_as_it_is(bump):
-            normals = NormalImage(bump.picture.image.name_full, bump.strength, bump.is_directx)
-        else:
-            normals = _converted(bump, tile_axes(snapshot, material, wearers[material], bump.frame), largest)
-        if normals is None:
-            problems.append(missing(bump.picture.image))
-        else:
+        normals: NormalImage | Halves = NormalImage(
+            bump.picture.image.name_full, bump.strength, bump.is_directx
+        )
+        try:
+            if not _stands_as_it_is(bump):
+                normals = _converted(
+                    bump, tile_axes(snapshot, material, wearers[material], bump.frame), largest
+                )
             details[material.name_full] = Detail(bump.frame.layer, bump.frame.image_from_uv, normals)
+        except BadRelief as error:
+            problems.append(error.problem)
     return details
 
 
@@ -63,30 +67,32 @@ def _stands_as_it_is(bump: Bump) -> bool:
     return bump.kind == "normal" and bump.picture.image.colorspace_settings.is_data
 
 
-def _converted(bump: Bump, tile: NDArray[np.float64], largest: int) -> Halves | None:
+def _converted(bump: Bump, tile: NDArray[np.float64], largest: int) -> Halves:
     key = (input_key(bump.picture), bump.kind, bump.strength, bump.distance, bump.is_directx, tile.tobytes())
     normals: Halves | None = CACHE.get((*key, largest))
-    if normals is None and (values := _values(bump, largest)) is not None:
-        normals = slopes.as_texture(bump_normals(bump, values, tile))
+    if normals is None:
+        normals = slopes.as_texture(_normals(bump, _values(bump, largest), tile))
         CACHE.put((*key, largest), normals, normals.nbytes)
     return normals
 
 
-def _values(bump: Bump, largest: int) -> Floats | None:
+def _values(bump: Bump, largest: int) -> Floats:
     image = bump.picture.image
+    check = partial(check_size, image.name_full)
     with temporary_folder() as folder:
-        pixels = decoder(image, folder)() if is_in_a_file(image) else from_memory(image)
-    if pixels is None or (bump.kind == "normal" and pixels.values.shape[2] < 3):
-        return None
+        pixels = decoder(image, folder, check)() if is_in_a_file(image) else from_memory(image)
+    if pixels is None:
+        raise BadRelief(*astuple(missing(image)))
     if bump.kind == "normal":  # It is data, however it is marked.
         pixels = replace(pixels, is_srgb=False, alpha_mode="NONE")
     height, width = pixels.values.shape[:2]
     step = -(-max(height, width) // largest)
     size = (max(height // step, 1), max(width // step, 1))
-    return reduce_pixels(Request(bump.picture, size, is_exact=True), pixels)
+    values = reduce_pixels(Request(bump.picture, size, is_exact=True), pixels)
+    return normal_colours(image.name_full, values) if bump.kind == "normal" else values
 
 
-def bump_normals(bump: Bump, values: Floats, tile: NDArray[np.float64]) -> Floats:
+def _normals(bump: Bump, values: Floats, tile: NDArray[np.float64]) -> Floats:
     if bump.kind == "normal":
         return slopes.decode_normals(values, bump.is_directx, bump.strength)
     heights = values[..., 0] * np.float32(bump.distance)
