@@ -1,5 +1,8 @@
 """Light sets: each has its own bake and lamps, and all share one layout."""
 
+import subprocess
+import sys
+
 import bpy
 import numpy as np
 import prelight
@@ -182,3 +185,19 @@ def test_a_bake_never_lands_in_a_set_that_it_did_not_begin_in(yard, tmp_path):
     with pytest.raises(prelight.Cancelled, match="switched"):
         baking.store(yard)
     assert_day(tmp_path)
+
+
+@pytest.mark.slow
+def test_the_command_line_bakes_lists_and_changes_sets(yard, tmp_path):
+    blend = str(tmp_path / "yard.blend")
+    bpy.ops.wm.save_as_mainfile(filepath=blend)
+
+    def run(*arguments):
+        command = [sys.executable, "-m", "prelight", arguments[0], blend, *arguments[1:], "--save", blend]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    run("bake", "--light-set", ODD, "--sky", "1", "--quality", "draft")
+    assert run("sets", "--rename", "day", "noon") == f"  noon\n  night\n* {ODD}\n"
+    assert run("sets", "--remove", ODD) == "* noon\n  night\n"
+    bpy.ops.wm.open_mainfile(filepath=blend)
+    assert_day(tmp_path / "out")

@@ -21,6 +21,7 @@ from .core.solver import Solver
 from .core.vertices import coarse_meshes
 from .core.work import Work
 from .output import record, store
+from .output.baked_scene import is_stand_in
 from .output.digests import Digests, geometry_digest, take_digests
 from .output.light_files import LightFiles, encode_light
 from .output.light_sets import shared_layout
@@ -63,6 +64,8 @@ class Baking(Work[_Solved]):
             raise PrelightError(
                 f'The scene "{scene.name}" is linked, so it cannot keep a bake. Bake it in its own file.'
             )
+        if is_stand_in(scene):
+            raise PrelightError(f'The scene "{scene.name}" only renders a bake. Press Back to Editing first.')
         record.check_version(scene)
         self._settings, self._pack, self._only_probes = settings, pack, only_probes
         self._sources = None if only is None and not only_probes else {each.name_full for each in only or ()}

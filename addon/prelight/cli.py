@@ -54,6 +54,7 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     _add_bake(commands)
     _add_export(commands)
+    _add_sets(commands)
     _add_relief(commands)
     return parser
 
@@ -72,6 +73,7 @@ def _add_bake(commands: Any) -> None:
     command.add_argument(
         "--sky", type=float, metavar="STRENGTH", help="replace the world by a white sky; try 1"
     )
+    command.add_argument("--light-set", metavar="NAME", help="bake into this light set, which may be new")
     _add_flags(command, "settings", Settings)
     _add_flags(command, "export options", ExportOptions)
 
@@ -83,6 +85,19 @@ def _add_export(commands: Any) -> None:
     command.add_argument("scene", type=Path, metavar="SCENE", help="a .blend with a bake")
     command.add_argument("--out", type=Path, metavar="FOLDER", help="by default ./<SCENE>_export")
     _add_flags(command, "export options", ExportOptions)
+
+
+def _add_sets(commands: Any) -> None:
+    command = commands.add_parser(
+        "sets", help="list or change light sets", description="Lists a .blend's light sets, or changes them."
+    )
+    command.add_argument("scene", type=Path, metavar="SCENE", help="a .blend")
+    changes = command.add_mutually_exclusive_group()
+    changes.add_argument("--switch", nargs=1, metavar="NAME", help="make this set the active one")
+    changes.add_argument("--rename", nargs=2, metavar=("NAME", "NEW"))
+    changes.add_argument("--remove", nargs=1, metavar="NAME", help="with its bake")
+    command.add_argument("--save", type=Path, metavar="FILE.blend", help="needed for a change; may be SCENE")
+    command.set_defaults(out=None, sky=None)
 
 
 def _add_flags(command: Any, title: str, declaration: Any) -> None:
@@ -119,7 +134,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     arguments = make_parser().parse_args(argv)
     try:
-        {"bake": _run_bake, "export": _run_export, "relief": _run_relief}[arguments.command](arguments)
+        {"bake": _run_bake, "export": _run_export, "sets": _run_sets, "relief": _run_relief}[
+            arguments.command
+        ](arguments)
     except (PrelightError, OSError, MemoryError) as error:
         print("prelight:", *(str(error) or "Out of memory.").split(), file=sys.stderr)
         return INTERRUPTED if isinstance(error, Cancelled) else FAILED
@@ -153,6 +170,28 @@ def _run_export(arguments: argparse.Namespace) -> None:
         progress = Progress()
         signal.signal(signal.SIGINT, lambda *_: progress.cancel())
         _export(arguments, progress, out)
+
+
+def _run_sets(arguments: argparse.Namespace) -> None:
+    action = next((name for name in ("switch", "rename", "remove") if getattr(arguments, name)), None)
+    if action and not arguments.save:
+        raise PrelightError(f"--{action} needs --save, to name the file that gets the change.")
+    _check_arguments(arguments)
+    with _blender_silenced() as (out, _):
+        from . import api
+
+        _load(arguments.scene)
+        sets = api.light_sets()
+        if action:
+            getattr(sets, action)(*getattr(arguments, action))
+        if arguments.save:
+            _save(arguments.save)
+        for name in sets.names:
+            print(
+                "*" if name == sets.active else " ",
+                name + " (not baked)" * (not sets.is_baked(name)),
+                file=out,
+            )
 
 
 def _export(arguments: argparse.Namespace, progress: Progress, out: TextIO) -> None:
@@ -190,6 +229,8 @@ def _bake(arguments: argparse.Namespace, given: dict[str, Any], out: TextIO, err
 
     _load(arguments.scene)
     scene = api.prepare()
+    if arguments.light_set is not None:
+        api.light_sets().choose(arguments.light_set)
     if arguments.sky is not None:
         scene.world = _white_sky(arguments.sky)
     baking = api.Baking(scene, sync.read_settings(scene, **given), pack=True)

@@ -52,15 +52,15 @@ class Materials:
         if not self._light_only:
             radiance = vector(tree, "MULTIPLY", colours["albedo"], radiance)
         if shown.transmit.factor != BLACK:
-            passing = _node(tree, "SeparateColor", colours["transmit"], mode="HSV").outputs[2]
+            passing = node(tree, "SeparateColor", colours["transmit"], mode="HSV").outputs[2]
             radiance = vector(tree, "MULTIPLY", radiance, vector(tree, "SUBTRACT", (1, 1, 1), passing))
         if not self._light_only:
             gain = self._gain(tree, shown.group)
             radiance = vector(tree, "MULTIPLY_ADD", colours["emission"], gain, radiance)
-        shader = _node(tree, "Emission", radiance)
+        shader = node(tree, "Emission", radiance)
         if shown.transmit.factor != BLACK:
-            behind = _node(tree, "BsdfTransparent", colours["transmit"])
-            shader = _node(tree, "AddShader", shader.outputs[0], behind.outputs[0])
+            behind = node(tree, "BsdfTransparent", colours["transmit"])
+            shader = node(tree, "AddShader", shader.outputs[0], behind.outputs[0])
         connect_surface(tree, shader)
         return material
 
@@ -77,24 +77,26 @@ class Materials:
                 self._pages[name, source] = self._image(light.pages[source]["light"])
             scale, offset = (_attribute(tree, each, "OBJECT")["Vector"] for each in (SCALE, OFFSET))
             on_page = vector(tree, "MULTIPLY_ADD", _uvs(tree, UV_LAYER), scale, offset)
-            baked = _node(
-                tree, "TexImage", on_page, image=self._pages[name, source], extension="EXTEND"
-            ).outputs
+            baked = self._on_page(tree, on_page, self._pages[name, source], source)
         if light.sun is None or not (light.is_sun_apart or isinstance(source, str)):
             return baked["Color"]
         normal = _attribute(tree, NORMAL, "GEOMETRY")["Vector"]
         spaces = {"vector_type": "NORMAL", "convert_from": "OBJECT", "convert_to": "WORLD"}
-        normal = _node(tree, "VectorTransform", normal, **spaces).outputs[0]
+        normal = node(tree, "VectorTransform", normal, **spaces).outputs[0]
         cosine = vector(tree, "DOT_PRODUCT", normal, light.sun.direction)
         front_and_back = vector(tree, "MAXIMUM", vector(tree, "MULTIPLY", cosine, (1, -1, 0)), BLACK)
         facing = vector(tree, "DOT_PRODUCT", front_and_back, _attribute(tree, SIDES, "OBJECT")["Vector"])
         seen = vector(tree, "MULTIPLY", facing, baked["Alpha"])
         return vector(tree, "MULTIPLY_ADD", seen, light.sun.irradiance_over_pi, baked["Color"])
 
+    def _on_page(self, tree: Tree, place: Socket, image: bpy.types.Image, page: int) -> Any:
+        """The sockets "Color" and "Alpha"."""
+        return node(tree, "TexImage", place, image=image, extension="EXTEND").outputs
+
     def _colour(self, tree: Tree, colours: Floats) -> Socket:
         if colours.size == 3:
-            return _node(tree, "CombineXYZ", *colours.ravel()).outputs[0]
-        return _node(tree, "TexImage", _uvs(tree, MATERIAL_UVS), image=self._image(colours)).outputs[0]
+            return node(tree, "CombineXYZ", *colours.ravel()).outputs[0]
+        return node(tree, "TexImage", _uvs(tree, MATERIAL_UVS), image=self._image(colours)).outputs[0]
 
     def _image(self, colours: Floats) -> bpy.types.Image:
         image = self._scratch.own(float_image("Texture", colours[..., :3]))
@@ -107,38 +109,38 @@ class Materials:
 def _printed(tree: Tree, wanted: Print) -> Socket:
     image = next(image for image in bpy.data.images if image.name_full == wanted.image)
     smoothing = "Linear" if wanted.is_smooth else "Closest"
-    texel = _node(tree, "TexImage", _uvs(tree, MATERIAL_UVS), image=image, interpolation=smoothing).outputs
-    channels = *_node(tree, "SeparateXYZ", texel["Color"]).outputs, texel["Alpha"]
+    texel = node(tree, "TexImage", _uvs(tree, MATERIAL_UVS), image=image, interpolation=smoothing).outputs
+    channels = *node(tree, "SeparateXYZ", texel["Color"]).outputs, texel["Alpha"]
     colour = wanted.offset
     for value, gain in zip(channels, wanted.gains, strict=True):
         if wanted.cutoff is not None:
-            value = _node(tree, "Math", value, wanted.cutoff, operation="GREATER_THAN").outputs[0]
+            value = node(tree, "Math", value, wanted.cutoff, operation="GREATER_THAN").outputs[0]
         colour = vector(tree, "MULTIPLY_ADD", value, gain, colour)
     return colour
 
 
 def _uvs(tree: Tree, layer: str) -> Socket:
-    return _node(tree, "UVMap", uv_map=layer).outputs[0]
+    return node(tree, "UVMap", uv_map=layer).outputs[0]
 
 
 def _attribute(tree: Tree, name: str, holder: str) -> Any:
     name = f'["{name}"]' if holder == "OBJECT" else name
-    return _node(tree, "Attribute", attribute_type=holder, attribute_name=name).outputs
+    return node(tree, "Attribute", attribute_type=holder, attribute_name=name).outputs
 
 
 def vector(tree: Tree, operation: str, *inputs: Any) -> Socket:
-    outputs = _node(tree, "VectorMath", *inputs, operation=operation).outputs
+    outputs = node(tree, "VectorMath", *inputs, operation=operation).outputs
     return outputs["Value" if operation == "DOT_PRODUCT" else "Vector"]
 
 
-def _node(tree: Tree, kind: str, *inputs: Any, **options: Any) -> bpy.types.Node:
+def node(tree: Tree, kind: str, *inputs: Any, **options: Any) -> bpy.types.Node:
     """Each input is a socket or a value."""
-    node = tree.nodes.new(f"ShaderNode{kind}")
+    made = tree.nodes.new(f"ShaderNode{kind}")
     for name, value in options.items():
-        setattr(node, name, value)
-    for socket, source in zip(node.inputs, inputs, strict=False):
+        setattr(made, name, value)
+    for socket, source in zip(made.inputs, inputs, strict=False):
         if isinstance(source, bpy.types.NodeSocket):
             tree.links.new(source, socket)
         else:
             socket.default_value = source
-    return node
+    return made

@@ -83,6 +83,7 @@ def follow(source: bpy.types.Scene) -> None:
 def _emptied_copy(source: bpy.types.Scene, scratch: Scratch) -> bpy.types.Scene:
     """With the source's render settings, world, camera, markers, keyframes and compositing."""
     scene = source.copy()
+    scene.use_fake_user = True
     for key in (record.KEY, record.SETS_KEY, reliefs.KEY):
         scene.pop(key, None)
     for members in (scene.collection.children, scene.collection.objects):
@@ -91,11 +92,16 @@ def _emptied_copy(source: bpy.types.Scene, scratch: Scratch) -> bpy.types.Scene:
     for layer in scene.view_layers:
         layer.material_override = None
     scene.render.use_sequencer = False
-    if compositing := getattr(scene, "compositing_node_group", None):  # Blender 5 shares it.
-        scene.compositing_node_group = scratch.own(compositing.copy())
-        for node in scene.compositing_node_group.nodes:
-            if getattr(node, "scene", None) == source:
-                node.scene = scene
+    # Blender 5 shares the compositor's nodes, which name the scene to render.
+    holders = [(effect, "node_group") for effect in getattr(scene, "compositor_effects", ())]
+    if not hasattr(scene, "compositor_effects"):
+        holders = [(scene, "compositing_node_group")]
+    for holder, name in holders:
+        if tree := getattr(holder, name, None):
+            setattr(holder, name, scratch.own(tree.copy()))
+            for node in getattr(holder, name).nodes:
+                if getattr(node, "scene", None) == source:
+                    node.scene = scene
     return scene
 
 
@@ -142,6 +148,31 @@ class _Materials(nodes.Materials):
             its = super()._light(tree, source, attribute)
             light = nodes.vector(tree, "MULTIPLY_ADD", its, self._gain(tree, group), light)
         return light
+
+    def _on_page(self, tree: nodes.Tree, place: nodes.Socket, image: bpy.types.Image, page: int) -> Any:
+        """Blends four texels itself. From afar, EEVEE's own filter reads mip levels, which mix the charts."""
+        width, height = self.showing.layout.page_sizes[page]
+        in_texels = nodes.vector(tree, "MULTIPLY_ADD", place, (width, height, 0), (-0.5, -0.5, 0))
+        first = nodes.vector(tree, "FLOOR", in_texels)
+        shares = nodes.node(tree, "SeparateXYZ", nodes.vector(tree, "FRACTION", in_texels)).outputs
+        texels = []
+        for x, y in ((0.5, 0.5), (1.5, 0.5), (0.5, 1.5), (1.5, 1.5)):
+            centre = nodes.vector(
+                tree, "MULTIPLY_ADD", first, (1 / width, 1 / height, 0), (x / width, y / height, 0)
+            )
+            texels.append(
+                nodes.node(
+                    tree, "TexImage", centre, image=image, extension="EXTEND", interpolation="Closest"
+                ).outputs
+            )
+
+        def blend(low: nodes.Socket, high: nodes.Socket, axis: int) -> nodes.Socket:
+            return nodes.vector(
+                tree, "MULTIPLY_ADD", nodes.vector(tree, "SUBTRACT", high, low), shares[axis], low
+            )
+
+        corners = {name: [texel[name] for texel in texels] for name in ("Color", "Alpha")}
+        return {name: blend(blend(a, b, 0), blend(c, d, 0), 1) for name, (a, b, c, d) in corners.items()}
 
     def _image(self, colours: Floats) -> bpy.types.Image:
         encoded = encode_page(open_image_io(), np.asarray(colours), Progress())

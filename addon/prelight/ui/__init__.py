@@ -6,7 +6,21 @@ import bpy
 
 from .. import api
 from ..viewport import view
-from . import background, bake, check, datablocks, export, live, panels, presets, problems, relief, views
+from . import (
+    background,
+    bake,
+    check,
+    datablocks,
+    export,
+    groups,
+    light_sets,
+    live,
+    panels,
+    presets,
+    problems,
+    relief,
+    views,
+)
 
 # Each has CLASSES, and may have register() and unregister(), which run while the classes are registered.
 MODULES = (
@@ -21,6 +35,8 @@ MODULES = (
     datablocks,
     export,
     relief,
+    groups,
+    light_sets,
 )
 _OWN = [declared for module in MODULES for declared in module.CLASSES]
 _LABELS = {declared.bl_label for declared in _OWN if issubclass(declared, bpy.types.Panel)}

@@ -35,6 +35,7 @@ class PRELIGHT_PT_main(Sidebar, bpy.types.Panel):
         draw_views(layout, context)
         if not baking and has_bake(context.scene):
             _draw_changes(layout, context)
+        layout.operator("prelight.use_baked_light", icon="RENDER_STILL")
         row = layout.row()
         row.operator("prelight.export", icon="EXPORT")
         row.operator("prelight.clear", icon="TRASH")

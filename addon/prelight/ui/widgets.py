@@ -8,6 +8,7 @@ import bpy
 
 from ..core.errors import Cancelled, PrelightError
 from ..core.settings import SCENE_SETTINGS
+from ..output.baked_scene import is_stand_in
 from ..output.record import has_bake
 from ..sync.properties import to_edit
 
@@ -17,6 +18,10 @@ CHARACTER_WIDTH, MARGIN = 6.2, 60  # in pixels, before the interface's scale
 
 class Sidebar:
     bl_space_type, bl_region_type, bl_category = "VIEW_3D", "UI", "Prelight"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return not is_stand_in(context.scene)
 
 
 class Section(Sidebar):
