@@ -175,8 +175,8 @@ class PageWriter:
                 is_used[mesh.triangles[self._triangles(piece)]] = True
                 points = mesh.positions[is_used] if is_used.any() else mesh.positions
                 low, high = points.min(axis=0), points.max(axis=0)
-                boxes[key] = np.append((low + high) / 2, 1), (high - low) / 2
-            centres.append(matrix[:3] @ boxes[key][0])
+                boxes[key] = (low + high) / 2, (high - low) / 2
+            centres.append(matrix[:3, :3] @ boxes[key][0] + matrix[:3, 3])
             reaches.append(np.abs(matrix[:3, :3]) @ boxes[key][1])
         if not centres:
             return None
