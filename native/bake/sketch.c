@@ -232,7 +232,7 @@ static void sketch_run(void *context, uint32_t begin, uint32_t end, uint32_t wor
     const pl_scene *scene = &self->solver->scene;
     pl_sketching *work = &self->workspaces[worker];
     while (begin < end) {
-        uint32_t owners[PL_TILE_SIZE];
+        uint32_t owners[PL_TILE_SIZE] = {0};
         const pl_view *view = pl_view_of(scene, self->places[begin].triangle);
         for (work->count = 0; begin < end && pl_view_of(scene, self->places[begin].triangle) == view;
              begin++) {
@@ -241,9 +241,10 @@ static void sketch_run(void *context, uint32_t begin, uint32_t end, uint32_t wor
             work->places[work->count] = self->places[begin];
             work->count += scene->surfaces[self->places[begin].triangle].area > 0;
         }
-        if (work->count)
+        uint32_t count = work->count;
+        if (count)
             sketch_places(self->solver, self->sketch, self->wish, work);
-        for (uint32_t i = 0; i < work->count; i++)
+        for (uint32_t i = 0; i < count; i++)
             self->light[owners[i]] = work->light[i];
     }
 }
