@@ -1,5 +1,6 @@
 """What the artist sets, kept in the .blend as `prelight` on scenes, objects, collections and lamps."""
 
+import atexit
 from collections.abc import Iterable
 from dataclasses import Field, asdict, fields
 from typing import Any
@@ -182,6 +183,9 @@ _GROUPS = (
 
 
 def register() -> None:
+    if not bpy.app.binary_path:  # Blender as a Python module, where 4.5 would otherwise hang at exit
+        atexit.unregister(unregister)
+        atexit.register(unregister)
     gains.register()
     for owner, group in _GROUPS:
         if not group.is_registered:
