@@ -1,10 +1,10 @@
 """scene.glb. Its geometry is the snapshot's, so it is exactly what was baked."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ..core.errors import PrelightError
@@ -14,8 +14,9 @@ from .axes import TURN, Doubles, y_up_matrix
 from .glb import Glb
 from .job import Job
 from .lamps import add_lamps
-from .materials import add_materials, material_names
-from .nodes import IDENTITY, Joint, Node, Tree, custom_properties, fits_a_node, moved_only, without_number
+from .materials import Materials, material_names
+from .nodes import IDENTITY, Joint, Node, Tree, fits_a_node, moved_only, without_number
+from .outline import Outline, Properties
 from .pieces import Piece, pieces
 from .primitives import Primitive, add_primitives
 from .showing import Showing
@@ -25,10 +26,12 @@ INSTANCING = "EXT_mesh_gpu_instancing"
 MIRROR = np.diag([-1.0, 1, 1, 1])
 
 
-def build_scene(job: Job, scene: bpy.types.Scene, showing: Showing, lit: VertexAttributes) -> Glb:
-    glb = Glb({"asset": {"version": "2.0", "generator": job.generator}})
-    tree = Tree(glb, scene, showing.snapshot, job.options.hierarchy)
-    surfaces = _Surfaces(job, glb, tree, showing, lit)
+def add_scene(
+    job: Job, glb: Glb, outline: Outline, showing: Showing, materials: Materials, lit: VertexAttributes
+) -> None:
+    """`glb` holds the materials already."""
+    tree = Tree(glb, outline, showing.snapshot, job.options.hierarchy)
+    surfaces = _Surfaces(job, glb, tree, showing, lit, materials, outline.mesh_properties)
     instances: dict[str, list[Piece]] = defaultdict(list)
     for piece in pieces(showing.snapshot, showing.layout):
         job.progress.check()
@@ -43,10 +46,9 @@ def build_scene(job: Job, scene: bpy.types.Scene, showing: Showing, lit: VertexA
     tree.add_empties()
     add_lamps(job, glb, tree, showing)
     root: dict[str, Any] = {"nodes": tree.top_level}
-    if properties := custom_properties(scene):
-        root["extras"] = properties
+    if outline.scene_properties:
+        root["extras"] = outline.scene_properties
     glb.document |= {"scene": 0, "scenes": [root]}
-    return glb
 
 
 def is_flat_list(glb: Glb) -> bool:
@@ -55,13 +57,17 @@ def is_flat_list(glb: Glb) -> bool:
     return all("mesh" in node and "children" not in node and "extensions" not in node for node in nodes)
 
 
+@dataclass
 class _Surfaces:
-    def __init__(self, job: Job, glb: Glb, tree: Tree, showing: Showing, lit: VertexAttributes) -> None:
-        self._job, self._glb, self._tree, self._showing, self._lit = job, glb, tree, showing, lit
-        self._materials = add_materials(job, glb, showing)
-        self._datablocks = {mesh.name_full: mesh for mesh in bpy.data.meshes}
-        self._shapes: dict[tuple[Any, ...], dict[int, Primitive]] = {}
-        self._meshes: dict[tuple[Any, ...], int] = {}
+    _job: Job
+    _glb: Glb
+    _tree: Tree
+    _showing: Showing
+    _lit: VertexAttributes
+    _materials: Materials
+    _mesh_properties: Mapping[str, Properties]
+    _shapes: dict[tuple[Any, ...], dict[int, Primitive]] = field(default_factory=dict)
+    _meshes: dict[tuple[Any, ...], int] = field(default_factory=dict)
 
     def add_object(self, piece: Piece) -> None:
         joint = self._tree.joint(piece.name)
@@ -149,7 +155,7 @@ class _Surfaces:
 
     def _mesh_header(self, copy: Copy) -> dict[str, Any]:
         name = self._showing.snapshot.meshes[copy.mesh].name
-        properties = custom_properties(self._datablocks[name]) if name in self._datablocks else {}
+        properties = self._mesh_properties.get(name)
         return {"name": name, "extras": properties} if properties else {"name": name}
 
     def _extras(self, piece: Piece) -> dict[str, Any]:

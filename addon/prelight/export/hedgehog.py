@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..core.light_field import CORNERS, EIGHTHS, OCTANTS, LightField
 from .axes import Doubles, y_up
 from .job import Job
-from .maps import note_clipped
+from .losses import note_clipped
 
 HEADER_BYTES, ARRAYS_START, PROBE_BYTES = 24, 48, 25
 LEAF = 3

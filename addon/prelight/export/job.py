@@ -14,12 +14,12 @@ from ..core.snapshot import Rgb
 class Job:
     folder: Path  # that takes the files until all are whole
     options: ExportOptions
-    generator: str
     gains: Mapping[str, Rgb]  # of the light groups that are not as they were baked
     threads: int
     progress: Progress
     problems: list[Problem] = field(default_factory=list)
     clipped: dict[str, tuple[int, float, float]] = field(default_factory=dict)  # by file: count, peak, limit
+    banded: dict[str, float] = field(default_factory=dict)  # by file: the share of its light
 
     def gain(self, group: str) -> Rgb:
         return self.gains.get(group, (1.0, 1.0, 1.0))

@@ -68,8 +68,7 @@ def _add_node(tree: Tree, lamp: Lamp) -> dict[str, Any]:
     local = np.linalg.solve(joint.world_from_node, GLTF_FROM_BLENDER @ lamp.world_from_lamp)
     matrix = np.array(Vector(local[:3, 2]).normalized().to_track_quat("Z", "Y").to_matrix().to_4x4())
     matrix[:3, 3] = local[:3, 3]
-    has_children = lamp.name in tree.objects and tree.objects[lamp.name].children
-    return tree.add(joint, f"{lamp.name}.light" if has_children else lamp.name, matrix)
+    return tree.add(joint, f"{lamp.name}.light" if lamp.name in tree.parents else lamp.name, matrix)
 
 
 def _light(lamp: Lamp) -> dict[str, Any]:

@@ -33,18 +33,18 @@ class LightingWriter:
     def write(self, prefix: str, light: Light, rows: Rows | None) -> Entry:
         """`rows` gives, for each row that scene.glb names, this light's. None if the file names none."""
         job, shown = self.job, as_shown(self.job, light)
-        entry = self._write_one(prefix, shown, rows, is_group=False)
+        names = (BASE, *light.groups.names) if light.groups else ()
+        with job.progress.part(1 / (1 + len(names))):
+            entry = self._write_one(prefix, shown, rows, is_group=False)
         if job.options.hedgehog and shown.probes:
             write_light_field(job, f"{prefix}light-field.lft", shown.probes)
         elif job.options.hedgehog and not prefix:
             cause = "The bake has no probes, so this file is not written."
             job.problems.append(Problem("light-field.lft", cause, "Set a probe spacing, and bake again."))
-        if light.groups:
-            entry["groups"] = [
-                {"name": name, "gain": job.gain(name)}
-                | self._write_one(f"{prefix}group{number}_", light.alone(name), rows, is_group=True)
-                for number, name in enumerate((BASE, *light.groups.names))
-            ]
+        for number, name in enumerate(names):
+            with job.progress.part((2 + number) / (1 + len(names))):
+                group = self._write_one(f"{prefix}group{number}_", light.alone(name), rows, is_group=True)
+            entry.setdefault("groups", []).append({"name": name, "gain": job.gain(name)} | group)
         return entry
 
     def _write_one(self, prefix: str, light: Light, rows: Rows | None, is_group: bool) -> Entry:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,26 +19,27 @@ from ..sync.pixels import open_image_io
 from .axes import y_up
 from .images import BC6H, RGBA8, write_dds, write_half_dds, write_png
 from .job import Job
+from .losses import note_banded, note_clipped
 from .pieces import Piece, pieces
 from .showing import Showing
 
 Entry = dict[str, Any]
-# By option: the name in the manifest, which starts with the file's suffix, and the brightest light it holds.
+
+
+class Encoding(NamedTuple):
+    name: str  # in the manifest; it starts with the file's suffix
+    limit: float  # the brightest light that it holds; 0 if an option says
+    steps: int = 0  # of its finest kind, from 0 to the limit; 0 for floats
+
+
 ENCODINGS = {
-    "exr": ("exr_half", LARGEST_HALF),
-    "half": ("dds_half", LARGEST_HALF),
-    "bc6h": ("dds_bc6h", LARGEST_HALF),
-    "rgbm": ("png_rgbm", None),
-    "sega": ("png_sega", 2.0),
-    "konami": ("png_konami", 0.25 * 255),
+    "exr": Encoding("exr_half", LARGEST_HALF),
+    "half": Encoding("dds_half", LARGEST_HALF),
+    "bc6h": Encoding("dds_bc6h", LARGEST_HALF),
+    "rgbm": Encoding("png_rgbm", 0, 255**2),
+    "sega": Encoding("png_sega", 2, 255),
+    "konami": Encoding("png_konami", 0.25 * 255, 255**2),
 }
-
-
-def note_clipped(job: Job, name: str, colours: Floats, limit: float) -> None:
-    """Colours are (..., 3)."""
-    if (peak := float(colours.max(initial=0))) >= min(limit * 1.001, LARGEST_HALF):
-        is_over = (colours[..., 0] >= limit) | (colours[..., 1] >= limit) | (colours[..., 2] >= limit)
-        job.clipped[name] = int(is_over.sum()), peak, limit
 
 
 class PageWriter:
@@ -49,7 +50,7 @@ class PageWriter:
         self._job, self._showing = job, showing
         spacing = {name: settings[name] for name in ("mip_levels", "page_size") if name in settings}
         self._wanted = Settings(**spacing).mip_step.bit_length() - 1
-        self._encoding, limit = ENCODINGS[job.options.encoding]
+        self._encoding, limit, self._steps = ENCODINGS[job.options.encoding]
         self._limit = limit or float(job.options.rgbm_range)
         self._pieces: dict[int, list[Piece]] = defaultdict(list)
         for piece in pieces(showing.snapshot, showing.layout):
@@ -62,13 +63,13 @@ class PageWriter:
         entries = []
         for number, page in enumerate(light.pages):
             width, height = self._showing.layout.page_sizes[number]
-            maps = self._write_page(prefix, number, page, light.is_sun_apart, is_group)
+            with self._job.progress.stage("Writing lightmaps", (number + 1) / len(light.pages)):
+                maps = self._write_page(prefix, number, page, light.is_sun_apart, is_group)
             place = {} if is_group else {"width": width, "height": height, "bounds": self._bounds[number]}
             entries.append(place | {"maps": maps})
         return entries
 
     def _write_page(self, prefix: str, number: int, page: Page, is_sun_apart: bool, is_group: bool) -> Entry:
-        self._job.progress.check()
         stem, light = f"lightmap_{number}", page["light"]
         if is_group and not light[..., :3].any():
             return {}
@@ -80,6 +81,8 @@ class PageWriter:
             maps[name] = self._write_light(prefix, its_stem, pixels, mips, stored.get(name))
         if is_group:
             return maps
+        if self._steps:
+            note_banded(self._job, maps["light"]["file"], light[..., :3], self._limit / self._steps)
         if is_sun_apart:
             maps["sun_mask"] = self._write_grey(prefix, f"{stem}_sun_mask", light, mips, channel=3)
         if "occlusion" in page:
@@ -134,7 +137,7 @@ class PageWriter:
         return {"file": names[0], "encoding": encoding} | ({"mips": names[1:]} if names[1:] else {})
 
     def _write_gi_textures(self, stem: str, light: Floats, mips: Mips | None, is_sun_apart: bool) -> None:
-        job, limit = self._job, ENCODINGS["sega"][1] or 0
+        job, limit = self._job, ENCODINGS["sega"].limit
         for number, level in enumerate(_levels(light, mips)):
             encoded = encode("sega", level, limit, job.threads, job.progress)
             if not is_sun_apart:  # RGB holds the sun, so the game must add none.

@@ -17,9 +17,8 @@ from ..sync.shading import Shading
 from .expressible import SURFACES, inexpressible
 from .glb import Glb, read_glb
 from .images import write_png
-from .job import Job
 from .layers import Reads, colour_feeders, colour_layer
-from .nodes import custom_properties
+from .outline import custom_properties
 from .pieces import shown_colours
 from .reliefs import top_down_transform
 from .showing import Showing
@@ -42,6 +41,9 @@ class Exported:
     reads: Reads
 
 
+Materials = dict[str | None, Exported]  # by `name_full`, and under None for an empty slot
+
+
 @dataclass(frozen=True, eq=False)
 class _Source:
     material: bpy.types.Material
@@ -55,8 +57,7 @@ def material_names(copy: Copy) -> tuple[str | None, ...]:
     return copy.material_names or (None,) * len(copy.materials)
 
 
-def add_materials(job: Job, glb: Glb, showing: Showing) -> dict[str | None, Exported]:
-    """By `name_full`, and under None for an empty slot."""
+def add_materials(glb: Glb, showing: Showing, problems: list[Problem]) -> Materials:
     known, snapshot = {material.name_full: material for material in bpy.data.materials}, showing.snapshot
     outfits = {(material_names(copy), copy.materials) for copy in snapshot.copies}
     wanted = {
@@ -68,7 +69,7 @@ def add_materials(job: Job, glb: Glb, showing: Showing) -> dict[str | None, Expo
             for name in sorted(filter(None, wanted))
             if name in known
         ]
-    exported: dict[str | None, Exported] = {}
+    exported: Materials = {}
     for source, index in _translate(glb, sources):
         name, translated = source.material.name_full, glb.document["materials"][index]
         translated["name"] = source.material.name
@@ -76,7 +77,8 @@ def add_materials(job: Job, glb: Glb, showing: Showing) -> dict[str | None, Expo
             index, Reads(_number_uvs(translated, source), colour_layer(source.material))
         )
         if source.lost_nodes:
-            _stand_in(job, translated, source)
+            problems.append(_name_loss(source))
+            _keep_mean_colour(translated, source)
         if properties := custom_properties(source.material):
             translated["extras"] = properties
         if detail := showing.details.get(name):
@@ -132,14 +134,17 @@ def _number_uvs(translated: dict[str, Any], source: _Source) -> tuple[str, ...]:
     return tuple(others)
 
 
-def _stand_in(job: Job, translated: dict[str, Any], source: _Source) -> None:
-    """Names the loss. A base colour that is lost becomes the mean that the bake bounced."""
+def _name_loss(source: _Source) -> Problem:
     nodes = ", ".join(f'"{name}"' for name in source.lost_nodes)
     cause = (
         f"glTF cannot hold its node{'s' * (len(source.lost_nodes) > 1)} {nodes}, so it looks different there."
     )
     remedy = "Bake them into images on a Principled BSDF, or rebuild the material in the engine."
-    job.problems.append(Problem(source.material.name_full, cause, remedy))
+    return Problem(source.material.name_full, cause, remedy)
+
+
+def _keep_mean_colour(translated: dict[str, Any], source: _Source) -> None:
+    """A base colour that is lost becomes the mean that the bake bounced."""
     base = translated.setdefault("pbrMetallicRoughness", {"metallicFactor": 0})
     surfaces = sum(node.type in SURFACES for node in source.material.node_tree.nodes)
     is_lost = surfaces != 1 or colour_feeders(source.material)

@@ -1,19 +1,16 @@
 """The nodes of scene.glb: one for each object, under its parent's, with its custom properties."""
 
-import math
 import re
 from dataclasses import dataclass
 from typing import Any
 
-import bpy
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.snapshot import Snapshot
-from ..sync.properties import stored
-from ..sync.scratch import rendered_layer
 from .axes import Doubles, y_up_matrix
 from .glb import Glb
+from .outline import Outline
 
 Node = dict[str, Any]
 MAX_SHEAR = 1e-5
@@ -53,15 +50,12 @@ def without_number(name: str) -> str:
 class Tree:
     """Makes an object's node when it is first needed, so that the file holds no more than is used."""
 
-    def __init__(self, glb: Glb, scene: bpy.types.Scene, snapshot: Snapshot, is_nested: bool) -> None:
-        self._glb, self._is_nested = glb, is_nested
-        rendered_layer(scene).update()  # Empties may have been moved since it was last evaluated.
-        members = rendered_layer(scene).objects
-        self._empties = sorted(m.name_full for m in members if m.type == "EMPTY" and not m.hide_render)
-        self.objects = {member.name_full: member for member in bpy.data.objects}
+    def __init__(self, glb: Glb, outline: Outline, snapshot: Snapshot, is_nested: bool) -> None:
+        self._glb, self._is_nested, self._empties = glb, is_nested, outline.empties
+        self.objects = outline.members
+        self.parents = {member.parent for member in self.objects.values()}
         self._placed = {c.name: c.world_from_object for c in snapshot.copies if c.name == c.source}
         self._joints: dict[str, Joint] = {}
-        self._properties: dict[str, dict[str, Any]] = {}
         self.top_level: list[int] = []
 
     def add(self, parent: Joint, name: str, matrix: Doubles = IDENTITY) -> Node:
@@ -81,7 +75,7 @@ class Tree:
     def above(self, name: str) -> Joint:
         """What an object's node hangs from."""
         member = self.objects.get(name)
-        return self.under(member.parent.name_full) if member and member.parent else TOP
+        return self.under(member.parent) if member and member.parent else TOP
 
     def under(self, name: str) -> Joint:
         """What an object's children and instances hang from."""
@@ -91,9 +85,9 @@ class Tree:
         """An object's own node."""
         waiting = [name]  # A rope's links may lie deeper than Python recurses.
         while self._is_nested and (parent := self.objects[waiting[-1]].parent):
-            if parent.name_full in self._joints:
+            if parent in self._joints:
                 break
-            waiting.append(parent.name_full)
+            waiting.append(parent)
         for link in reversed(waiting):
             if link not in self._joints:
                 self._joints[link] = self._new_joint(link)
@@ -101,7 +95,7 @@ class Tree:
 
     def _new_joint(self, name: str) -> Joint:
         above = self.above(name)
-        world = self._placed[name] if name in self._placed else np.array(self.objects[name].matrix_world)
+        world = self._placed.get(name, self.objects[name].world_from_object)
         local = np.linalg.solve(above.world_from_node, y_up_matrix(np.nan_to_num(world, posinf=0, neginf=0)))
         local = local if fits_a_node(local) else moved_only(local)
         node = self.add(above, name, local)
@@ -113,38 +107,4 @@ class Tree:
         """Those of an object, or of the object that `source` instances under that name."""
         if source and name != source:
             name = without_number(name).removeprefix(f"{source}/")
-        if name not in self._properties:
-            member = self.objects.get(name)
-            self._properties[name] = (custom_properties(member) | _probe_options(member)) if member else {}
-        return self._properties[name]
-
-
-def _probe_options(member: bpy.types.Object) -> dict[str, Any]:
-    own = stored(member)
-    names = ("probe_height", "probe_each_vertex", "rim_light")
-    is_set = own and any(own.is_property_set(name) for name in names)
-    return {"prelight_probe": {name: getattr(own, name) for name in names}} if is_set else {}
-
-
-def custom_properties(owner: bpy.types.ID) -> dict[str, Any]:
-    """The artist's own: not Prelight's, and not the settings that Blender and add-ons keep among them."""
-    declared = owner.bl_rna.properties
-    return {
-        key: _plain(value)
-        for key, value in owner.items()
-        if key not in declared and not key.startswith(("_", "prelight", "cycles"))
-    }
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, bpy.types.ID):
-        return value.name
-    if isinstance(value, float):
-        return value if math.isfinite(value) else str(value)
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    if value is None or isinstance(value, int | str):
-        return value
-    if hasattr(value, "items"):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value]
+        return self.objects[name].properties if name in self.objects else {}

@@ -1,5 +1,7 @@
 """The MI maps. Their weights can be negative, so they are always half floats."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -17,9 +19,15 @@ def top_down_transform(detail: Detail) -> list[list[float]]:
     return [[a, 0.0 - b, b + x], [0.0 - c, d, 1 - d - y]]
 
 
-def write_reliefs(job: Job, showing: Showing) -> list[dict[str, Any]]:
+def read_relief_files(showing: Showing) -> dict[str, bytes | Path]:
+    """By the image's name."""
+    reliefs = [detail.relief for detail in showing.details.values() if detail.relief]
+    names = {name for relief in reliefs for name in (relief.weights, relief.normals)}
+    return {image.name_full: page_source(image) for image in bpy.data.images if image.name_full in names}
+
+
+def write_reliefs(job: Job, showing: Showing, files: Mapping[str, bytes | Path]) -> list[dict[str, Any]]:
     """Materials that share their maps share the files."""
-    images = {image.name_full: image for image in bpy.data.images}
     written: dict[object, dict[str, Any]] = {}
     entries = []
     for name, detail in sorted(showing.details.items()):
@@ -29,7 +37,7 @@ def write_reliefs(job: Job, showing: Showing) -> list[dict[str, Any]]:
         if relief not in written:
             maps = {"weights": relief.weights, "normal": relief.normals}
             written[relief] = {
-                kind: _write(job, f"relief_{len(written)}_{kind}", read_source(page_source(images[image])))
+                kind: _write(job, f"relief_{len(written)}_{kind}", read_source(files[image]))
                 for kind, image in maps.items()
             }
         entries.append({"material": name, "uv_transform": top_down_transform(detail), **written[relief]})
