@@ -21,7 +21,7 @@ from .core.work import WATCH_SECONDS as WATCH_SECONDS
 from .export import render_scene
 from .export.picture import render
 from .export.showing import Showing
-from .export.stages import write_export
+from .export.stages import Exporting
 from .output import baked_scene, outdated, pages, record, reliefs, store
 from .output.baked import Baked as Baked
 from .output.baked import read_bake as read_bake
@@ -79,7 +79,9 @@ def export(
     """Writes the scene and its bake for a game engine. Returns what is amiss with the export."""
     scene = prepare(scene)
     chosen = properties.read_export_options(scene, **options)
-    return write_export(_path(folder), scene, chosen, progress or Progress())
+    exporting = Exporting(_path(folder), scene, chosen, progress)
+    exporting.wait()
+    return exporting.result()
 
 
 def relief(
