@@ -202,7 +202,7 @@ def test_a_scatter_stays_instanced_with_a_colour_for_each_copy(scene, tmp_path):
     assert max(np.abs(corners - point).max(axis=1).min() for point in np.array(truth[::40])) < 1e-5
     for surface in exported.surfaces[::20]:
         assert surface.facing[:, 2] == pytest.approx(1)
-        expected = lamp_light(surface.corners.mean(axis=(0, 1)))
+        expected = lamp_light(surface.corners.mean(axis=(0, 1))) / 2  # the mean of its two sides
         assert surface.attributes["_PRELIGHT_COLOR"] == pytest.approx([expected] * 3, rel=0.05)
 
 
