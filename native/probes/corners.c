@@ -8,6 +8,8 @@ enum { MOST_LINKS = 64, SLIDES = 3 };
 
 /* How far a moved probe keeps from the wall, in widths of its cell. */
 #define STAND_OFF 0.04f
+/* And how near another it may be, and still be a probe of its own. */
+#define WELD_REACH 0.4f
 
 /* The air joins a part to one in a cell that is no smaller. */
 typedef struct link {
@@ -33,6 +35,7 @@ typedef struct start {
     vec3 anchor, corner;
     float width;
     float rank; /* the lowest is best; 0 until there is one */
+    bool is_welded;
 } start;
 
 typedef struct sharing {
@@ -216,7 +219,7 @@ static void offer_starts(sharing *self, const pl_field_cell *cell)
             self->probes->positions[probe] = point;
             start *own = &self->starts[probe];
             if (probe < self->probes->traced_count && (own->rank == 0 || rank < own->rank))
-                *own = (start){pl_from_cube(cube, node->anchor), point, cube.width, rank};
+                *own = (start){pl_from_cube(cube, node->anchor), point, cube.width, rank, false};
         }
     }
 }
@@ -248,6 +251,24 @@ static void walk_to_corner(void *context, pl_scratch *scratch, uint32_t probe)
     atomic_fetch_add(&self->cells->rays, tracer.rays);
 }
 
+/* Moved probes crowd where there is little air. One that ends up beside another takes its very position,
+ * and so costs no rays. */
+static void weld_part(sharing *self, pl_tracer *tracer, const pl_corners *corners, float reach)
+{
+    const pl_field_probes *probes = self->probes;
+    for (uint32_t pair = 0; pair < 64; pair++) {
+        uint32_t moved = corners->of[pair / 8];
+        uint32_t other = corners->of[pair % 8];
+        if (probes->states[moved] != PL_MOVED || self->starts[moved].is_welded || other == moved ||
+            other >= probes->traced_count ||
+            v3_length(v3_sub(probes->positions[moved], probes->positions[other])) > reach ||
+            pl_wall_between(tracer, probes->positions[moved], probes->positions[other]))
+            continue;
+        probes->positions[moved] = probes->positions[other];
+        self->starts[moved].is_welded = self->starts[other].is_welded = true;
+    }
+}
+
 bool pl_find_corner_probes(pl_cells *cells, pl_scratch *scratch, pl_field_probes *probes)
 {
     *probes = (pl_field_probes){.corners = PL_TAKE(scratch, pl_corners, cells->part_count)};
@@ -259,5 +280,13 @@ bool pl_find_corner_probes(pl_cells *cells, pl_scratch *scratch, pl_field_probes
     self.starts = PL_TAKE(scratch, start, probes->count);
     for (uint32_t i = 0; self.starts && i < cells->leaf_count; i++)
         offer_starts(&self, cells->leaves[i]);
-    return pl_for_each(cells->job, probes->traced_count, walk_to_corner, &self);
+    pl_for_each(cells->job, probes->traced_count, walk_to_corner, &self);
+    pl_tracer tracer = pl_probe_tracer(cells->scene);
+    for (uint32_t i = 0; i < cells->leaf_count && pl_running(cells->job); i++) {
+        const pl_field_cell *cell = cells->leaves[i];
+        for (uint32_t part = cell->first_part; part < cell->first_part + cell->cut.part_count; part++)
+            weld_part(&self, &tracer, &probes->corners[part], WELD_REACH * pl_cube_of(cells, cell).width);
+    }
+    atomic_fetch_add(&cells->rays, tracer.rays);
+    return pl_running(cells->job);
 }

@@ -1,26 +1,10 @@
-/* Each round cuts the new cells, lights the probes at their corners, and checks them against more probes at
- * points within. A probe's light is remembered by its position: a check at a cell's centre becomes a corner.
- */
+/* Each round cuts the new cells, lights the probes at their corners, and halves the cells that will not do.
+ * A probe's light is remembered by its position, so no point is traced twice. */
 #include "probes/place.h"
 
 #include "atlas/groups.h"
 #include "probes/buried.h"
-#include "probes/regions.h"
-
-enum { MOST_CHECKS = 3 };
-
-/* Halving a small cell costs as many probes as halving a large one, and mends less space. */
-#define TOLERANCE_PER_HALVING 2.5f
-/* Characters keep to floors and walls, so errors count for more in cells that hold a surface. */
-#define TOLERANCE_AT_SURFACES 0.7f
-/* Regions smaller than this share of their cell are not checked. */
-#define LEAST_CHECKED_VOLUME 0.06f
-/* Parts smaller than this are cracks. */
-#define LEAST_PART_VOLUME 0.004f
-/* Errors are judged against the light plus this share of the scene's dim brightness. */
-#define DARK 0.1f
-/* A probe that sees more backs than this is behind the scenery, where nobody goes. */
-#define BACKSTAGE 0.35f
+#include "probes/judge.h"
 
 typedef struct placing {
     const pl_solver *solver;
@@ -101,105 +85,29 @@ static bool build(placing *self)
                            probes->traced_count, field->light);
 }
 
-static float halvings_of(const placing *self, const pl_field_cell *cell)
-{
-    return floorf(log2f(1.001f * cell->spacing / pl_cube_of(&self->cells, cell).width));
-}
-
-static bool may_halve(const placing *self, const pl_field_cell *cell)
-{
-    return halvings_of(self, cell) < (float)self->effort.halvings;
-}
-
-/* Whether a wall between light and dark is too intricate for the cell's planes to follow. */
-static bool is_wall_unclear(const placing *self, const pl_field_cell *cell)
-{
-    float volumes[PL_MOST_WALLS + 1] = {0};
-    for (uint32_t n = 0; cell->cut.is_crowded && n < cell->cut.node_count; n++)
-        if (cell->cut.nodes[n].volume > 0)
-            volumes[cell->cut.nodes[n].part] += cell->cut.nodes[n].volume;
-    vec2 range = {INFINITY, 0};
-    for (uint32_t part = 0; part < cell->cut.part_count; part++) {
-        float level = 0;
-        for (uint32_t k = 0; k < 8; k++)
-            level += v3_brightness(
-                self->field->light[self->field->probes.corners[cell->first_part + part].of[k]].channels[0]);
-        range = volumes[part] > LEAST_PART_VOLUME ? (vec2){pl_min(level, range.x), pl_max(level, range.y)}
-                                                  : range;
-    }
-    return range.y > 2 * range.x;
-}
-
-typedef struct check {
-    pl_field_cell *cell;
-    const pl_cut_node *region;
-} check;
-
-/* Lists the cell's largest regions. */
-static uint32_t add_checks(pl_field_cell *cell, check *checks)
-{
-    uint32_t count = 0;
-    for (float below = INFINITY; count < MOST_CHECKS; below = checks[count++].region->volume) {
-        const pl_cut_node *largest = NULL;
-        for (const pl_cut_node *node = cell->cut.nodes; node < cell->cut.nodes + cell->cut.node_count; node++)
-            if (node->volume < below && node->volume > (largest ? largest->volume : LEAST_CHECKED_VOLUME))
-                largest = node;
-        if (!largest)
-            break;
-        checks[count] = (check){cell, largest};
-    }
-    return count;
-}
-
-static bool fails(const placing *self, check checked, const pl_probe *truth)
-{
-    const pl_field_cell *cell = checked.cell;
-    const pl_corners *corners = &self->field->probes.corners[cell->first_part + checked.region->part];
-    float error = 0;
-    float level = 6 * DARK * self->solver->patch_light.dim_brightness + 1e-30f;
-    float sun_error = truth->sun_visibility;
-    for (uint32_t face = PL_FIRST_FACE; face < PL_CHANNELS; face++) {
-        vec3 difference = truth->channels[face];
-        for (uint32_t k = 0; k < 8; k++)
-            difference = v3_step(difference, self->field->light[corners->of[k]].channels[face],
-                                 -pl_corner_weight(k, checked.region->anchor));
-        error += v3_brightness(v3_abs(difference));
-        level += v3_brightness(truth->channels[face]);
-    }
-    for (uint32_t k = 0; k < 8; k++)
-        sun_error -=
-            self->field->light[corners->of[k]].sun_visibility * pl_corner_weight(k, checked.region->anchor);
-    float tolerance = self->effort.tolerance * powf(TOLERANCE_PER_HALVING, halvings_of(self, cell)) *
-                      (cell->cut.has_surfaces ? TOLERANCE_AT_SURFACES : 1);
-    /* Only a shadow that falls on something is worth more probes. */
-    float miss = pl_max(error / level, cell->cut.has_surfaces ? fabsf(sun_error) / 3 : 0);
-    return truth->back_share < BACKSTAGE && miss > tolerance;
-}
-
 /* Whether any cell was halved. */
 static bool refine(placing *self)
 {
     pl_cells *cells = &self->cells;
     pl_scratch *memory = &self->field->memory;
-    check *checks = PL_TAKE(memory, check, (size_t)MOST_CHECKS * cells->leaf_count);
+    pl_judge judge = {cells, &self->field->probes, self->field->light, self->effort,
+                      self->solver->patch_light.dim_brightness};
+    pl_check *checks = PL_TAKE(memory, pl_check, (size_t)PL_MOST_CHECKS * cells->leaf_count);
     uint32_t count = 0;
-    for (uint32_t i = 0; checks && i < cells->leaf_count; i++) {
-        pl_field_cell *cell = cells->leaves[i];
-        if (may_halve(self, cell) && cells->count < cells->most)
-            count += add_checks(cell, checks + count);
-    }
+    uint32_t before = cells->count;
+    for (uint32_t i = 0; checks && i < cells->leaf_count && cells->count < cells->most; i++)
+        if (pl_corners_differ(&judge, cells->leaves[i]))
+            pl_cells_halve(cells, cells->leaves[i]);
+    for (uint32_t i = 0; checks && i < cells->leaf_count && cells->count < cells->most; i++)
+        count += cells->leaves[i]->children ? 0 : pl_list_checks(&judge, cells->leaves[i], checks + count);
     vec3 *positions = PL_TAKE(memory, vec3, count);
     pl_probe *truths = PL_TAKE(memory, pl_probe, count);
     for (uint32_t i = 0; positions && i < count; i++)
         positions[i] = pl_cell_point(cells, checks[i].cell, checks[i].region->anchor);
     if (!pl_running(cells->job) || !light_once(self, positions, count, truths))
         return false;
-    uint32_t before = cells->count;
-    for (uint32_t i = 0; i < cells->leaf_count && cells->count < cells->most; i++)
-        if (may_halve(self, cells->leaves[i]) && is_wall_unclear(self, cells->leaves[i]))
-            pl_cells_halve(cells, cells->leaves[i]);
     for (uint32_t i = 0; i < count && cells->count < cells->most; i++)
-        if (fails(self, checks[i], &truths[i]))
+        if (pl_check_fails(&judge, checks[i], &truths[i]))
             pl_cells_halve(cells, checks[i].cell);
     return cells->count > before;
 }

@@ -45,9 +45,9 @@ typedef struct gathering {
 pl_probe_effort pl_probe_effort_of(uint32_t quality)
 {
     const pl_probe_effort efforts[PL_QUALITIES] = {
-        {.rays = 0, .lamp_samples = 16, .halvings = 2, .tolerance = 0.3f},
-        {.rays = 500, .lamp_samples = 64, .halvings = 3, .tolerance = 0.15f},
-        {.rays = 4000, .lamp_samples = 256, .halvings = 3, .tolerance = 0.06f},
+        {.rays = 0, .lamp_samples = 16, .halvings = 2, .tolerance = 0.2f},
+        {.rays = 650, .lamp_samples = 64, .halvings = 3, .tolerance = 0.085f},
+        {.rays = 4000, .lamp_samples = 256, .halvings = 3, .tolerance = 0.04f},
     };
     return efforts[pl_min_u32(quality, PL_QUALITIES - 1)];
 }
@@ -101,13 +101,15 @@ PL_KERNEL void shoot_packet(gathering *self, const uint32_t strata[PL_LANES],
                     lane < count ? INFINITY : -1);
     }
     pl_trace_bounces(&self->tracer, &packet);
+    pl_candidates candidates[PL_LANES];
+    pl_find_candidates(light, &packet, candidates);
     for (uint32_t lane = 0; lane < count; lane++) {
-        pl_ray ray;
-        pl_lane_to_ray(&packet, lane, &ray);
-        self->back_hits +=
-            ray.triangle != PL_NONE && pl_patches_at_hit(&light->network->patches, &ray).is_shut;
-        rgba radiance = pl_path_radiance(&self->tracer, light, &PATCHES_ONLY, &ray, self->level,
-                                         pl_hash2(~self->seed, self->shot + lane));
+        rgba radiance = light->radiance[0][pl_sky_cell(v3_lane(&packet.direction, lane))];
+        if (packet.triangle[lane] != PL_NONE) {
+            self->back_hits += candidates[lane].is_shut;
+            radiance = pl_hit_radiance(&self->tracer, light, &PATCHES_ONLY, &packet, lane, candidates[lane],
+                                       self->level, pl_hash2(~self->seed, self->shot + lane));
+        }
         radiance = rgba_mul(radiance, rgba_from(v3_lane(&packet.tint, lane)));
         stratum *own = &self->strata[strata[lane]];
         own->mean = rgba_step(own->mean, radiance, weight / (float)own->wanted);
@@ -181,6 +183,10 @@ static void gather(gathering *self, float effort)
     for (uint32_t third = 0; third < 3; third++) {
         shoot(self, third, 3, self->weight);
         update_level(self);
+        /* Once light has bounced twice it is on every patch that it can reach. */
+        if (self->level == 0 && self->light->bounces >= 2 &&
+            (float)self->back_hits > PL_BACKSTAGE * (float)self->shot)
+            return;
     }
     for (;;) {
         float spreads[STRATA];
@@ -344,6 +350,7 @@ bool pl_blend_probes(pl_job *job, const pl_parents *parents, uint32_t count, uin
             const pl_probe *parent = &probes[parents[i].of[k]];
             for (uint32_t c = 0; c < PL_CHANNELS; c++)
                 mean.channels[c] = v3_step(mean.channels[c], parent->channels[c], 0.25f);
+            mean.back_share += 0.25f * parent->back_share;
             mean.sun_visibility += 0.25f * parent->sun_visibility;
         }
         probes[traced + i] = mean;

@@ -7,6 +7,9 @@
 
 enum { PL_FIRST_OCTANT = PL_HARMONICS, PL_FIRST_FACE = PL_FIRST_OCTANT + 8, PL_CHANNELS = PL_FIRST_FACE + 6 };
 
+/* A probe that sees a larger share of backs is behind the scenery, where nobody goes. */
+#define PL_BACKSTAGE 0.25f
+
 /* Mirrored by core/field_bake.py. */
 typedef struct pl_probe {
     vec3 channels[PL_CHANNELS];

@@ -19,8 +19,10 @@ from .solver import Solver
 PROBE = np.dtype([("values", "f4", (CHANNELS, 3)), ("sun_visibility", "f4"), ("back_share", "f4")])
 # Halving stops at so many cells, which keeps every index of the field's table exact as a float.
 MOST_CELLS = 3 * MOST_PROBES // 2
-# Rooms are looked for from probes that see fewer backs of faces than this.
-OPEN_BACK_SHARE = 0.25
+# PL_BACKSTAGE: a probe that sees a larger share of backs is behind the scenery.
+BACKSTAGE = 0.25
+# A probe counts as black below this share of the mean light.
+BLACK = 1e-4
 
 _ARRAYS = {
     "nodes": ("i4", 2), "walls": ("f4", 4), "cells": ("f4", 4), "corners": ("u4", 8), "positions": ("f4", 3),
@@ -49,13 +51,14 @@ def place_field(solver: Solver, plan: FieldPlan) -> PlacedField:
             buried += newly_buried
             plan = plan_field(snapshot, solver.settings, buried)
             arrays = _place(solver, plan)
-        probes, positions = arrays.pop("light"), arrays.pop("positions")
-        if not len(probes):
+        if not len(arrays["light"]):
             raise PrelightError(
                 "The whole level is inside a solid, so no probe has light. Turn its faces inward."
             )
+        arrays = _without_repeats(arrays)
+        probes, positions = arrays.pop("light"), arrays.pop("positions")
         traced = positions[: len(probes)]
-        is_open = (probes["back_share"] < OPEN_BACK_SHARE) & (arrays["states"][: len(probes)] == TRACED)
+        is_open = (probes["back_share"] < BACKSTAGE) & (arrays["states"][: len(probes)] == TRACED)
         rooms, centres = find_rooms(solver, traced[is_open if is_open.any() else slice(None)], plan)
     root = (plan.low - snapshot.origin).astype("f4")
     layout = FieldLayout(
@@ -83,6 +86,34 @@ def _place(solver: Solver, plan: FieldPlan) -> dict[str, Any]:
     rays, placed = solver.call(_native.place_field, arrays, QUALITIES.index(solver.settings.quality))
     solver.count(rays)
     return {name: np.frombuffer(placed[name] or b"", row) for name, row in _ARRAYS.items()}
+
+
+def _without_repeats(arrays: dict[str, Any]) -> dict[str, Any]:
+    """Keeps one probe for each position, and one for all the unlit hollows that models are full of."""
+    probes, parents = arrays["light"], arrays["parents"]
+    count = len(probes)
+    _, firsts, places = np.unique(arrays["positions"][:count].view("V12").ravel(), True, True)
+    stand_ins = np.append(firsts[places], np.arange(count, count + len(parents)))
+    levels = probes["values"][:, 0].sum(axis=1)
+    is_hollow = (probes["back_share"] > BACKSTAGE) & (levels <= BLACK * levels.mean())
+    # The one that sees the most backs is the least likely to be lit later.
+    black = stand_ins[np.argmax(is_hollow * probes["back_share"])]
+    stand_ins[:count][is_hollow] = black
+    # A blend of nothing but that one is that one too, and a blend may be of blends.
+    while (
+        is_hollow.any()
+        and (new := (stand_ins[parents] == black).all(axis=1) & (stand_ins[count:] != black)).any()
+    ):
+        stand_ins[count:][new] = black
+    is_kept = stand_ins == np.arange(len(stand_ins))
+    numbers = (np.cumsum(is_kept) - 1)[stand_ins].astype(np.uint32)
+    return arrays | {
+        "corners": numbers[arrays["corners"]],
+        "positions": arrays["positions"][is_kept],
+        "states": arrays["states"][is_kept],
+        "parents": numbers[parents[is_kept[count:]]],
+        "light": probes[is_kept[:count]],
+    }
 
 
 def _buried_volumes(plan: FieldPlan, traced: NDArray[Any]) -> list[str]:
