@@ -7,22 +7,24 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+from numpy.typing import ArrayLike
 
 from . import sync
 from .baking import Baking as Baking
 from .checking import Checking, Checkup
 from .core import vertex_advice
 from .core.errors import PrelightError, Problem
+from .core.light_field import LightField
 from .core.progress import Progress
 from .core.relief import Recipe
 from .core.settings import Settings
-from .core.snapshot import Role
+from .core.snapshot import Floats, Role
 from .core.work import WATCH_SECONDS as WATCH_SECONDS
 from .export import render_scene
 from .export.picture import render
 from .export.showing import Showing
 from .export.stages import Exporting
-from .output import baked_scene, outdated, pages, record, reliefs, store
+from .output import baked_scene, outdated, pages, probes, record, reliefs, store
 from .output.baked import Baked as Baked
 from .output.baked import read_bake as read_bake
 from .output.light_sets import LightSets
@@ -113,6 +115,31 @@ def trace_materials(
     tracing = Tracing(scene, materials)
     tracing.wait(watch)
     return tracing.store(scene)
+
+
+def probe_light(points: ArrayLike, normals: ArrayLike, *, scene: bpy.types.Scene = None) -> Floats:
+    """Irradiance / pi from the probes' harmonics: all light but the direct sun. Each array is (n, 3)."""
+    return light_field(scene=scene).light(points, normals)
+
+
+def light_field(*, scene: bpy.types.Scene = None) -> LightField:
+    """The stored probes, with the light groups as they are set now."""
+    return probes.read_field(prepare(scene))
+
+
+def place_hemispheres(*, scene: bpy.types.Scene = None) -> list[bpy.types.Object]:
+    """Adds a fitted hemisphere light to each room and open area that has none."""
+    return probes.place_hemispheres(prepare(scene))
+
+
+def fit_hemispheres(empties: Iterable[bpy.types.Object], *, scene: bpy.types.Scene = None) -> None:
+    """Sets their colours and axes from the baked light."""
+    probes.fit_hemispheres(prepare(scene), empties)
+
+
+def place_reflections(*, scene: bpy.types.Scene = None) -> list[bpy.types.Object]:
+    """Adds a reflection probe that can be moved to each room and open area that has none."""
+    return probes.place_reflections(prepare(scene))
 
 
 def propose_roles(*, apply: bool = False, scene: bpy.types.Scene = None) -> dict[str, Role]:

@@ -27,6 +27,7 @@ from .output.light_files import LightFiles, encode_light
 from .output.light_sets import shared_layout
 from .output.outdated import take_marks
 from .output.partial import read_selection
+from .output.probes import refit_hemispheres
 from .output.report import Report, peak_memory
 from .sync.slices import Slices
 
@@ -193,4 +194,5 @@ class Baking(Work[_Solved]):
             )
         report = replace(report, seconds=self.progress.seconds)
         record.write_report(scene, report)
+        refit_hemispheres(scene)
         return report
