@@ -1,5 +1,4 @@
 /* The light field and the cubemaps, as core/light_field.py, field_bake.py and rooms.py call them. */
-#define PY_SSIZE_T_CLEAN
 #include "python/stage.h"
 
 #include "probes/place.h"
@@ -18,7 +17,8 @@ static void check_def(pl_job *job, const pl_field_def *def)
         pl_fail(job, PL_BAD_INPUT, "the light field has a size or a spacing that is out of range");
 }
 
-#define BYTES(array, count) (const char *)(array), (Py_ssize_t)((count) * sizeof *(array))
+#define BYTES(array, count)                                                                                  \
+    PyBytes_FromStringAndSize((const char *)(array), (array) ? (Py_ssize_t)((count) * sizeof *(array)) : 0)
 
 static PyObject *place_field(PyObject *module, PyObject *arguments)
 {
@@ -43,7 +43,7 @@ static PyObject *place_field(PyObject *module, PyObject *arguments)
     PyObject *result = NULL;
     if (pl_stage_end(&stage))
         result = Py_BuildValue(
-            "K{sy#sy#sy#sy#sy#sy#sy#sy#}", (unsigned long long)field.rays, "nodes",
+            "K{sNsNsNsNsNsNsNsN}", (unsigned long long)field.rays, "nodes",
             BYTES(field.nodes, field.node_count), "walls", BYTES(field.walls, field.wall_count), "cells",
             BYTES(field.cells, field.cell_count), "corners", BYTES(probes->corners, field.part_count),
             "positions", BYTES(probes->positions, probes->count), "states",

@@ -85,7 +85,7 @@ def _place(solver: Solver, plan: FieldPlan) -> dict[str, Any]:
     }
     rays, placed = solver.call(_native.place_field, arrays, QUALITIES.index(solver.settings.quality))
     solver.count(rays)
-    return {name: np.frombuffer(placed[name] or b"", row) for name, row in _ARRAYS.items()}
+    return {name: np.frombuffer(placed[name], row) for name, row in _ARRAYS.items()}
 
 
 def _without_repeats(arrays: dict[str, Any]) -> dict[str, Any]:
