@@ -26,6 +26,8 @@ COMPLAINT = re.compile(r"^.*(Traceback|property not found|[Uu]nknown operator|Wr
 
 def blender(home, *arguments):
     """The arguments of `subprocess` for a Blender that keeps its preferences and scratch in `home`."""
+    # Mesa takes seconds to compile Blender's shaders.
+    os.environ.setdefault("MESA_SHADER_CACHE_DIR", str(ROOT / "build/shader-cache"))
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     own = {"BLENDER_USER_RESOURCES": str(home), "HOME": str(home), "TMPDIR": str(home), "WAYLAND_DISPLAY": ""}
     command = [os.environ["PRELIGHT_BLENDER"], "--offline-mode", *map(str, arguments)]
@@ -81,7 +83,7 @@ class Window:
     def run(self, source, in_viewport=True, **values):
         """Runs Python in Blender, and returns its last expression. Names last from one call to the next.
 
-        It has `bpy`, `prelight`, `scenes`, `values` and the functions of tests/window_agent.py.
+        It has `bpy`, `prelight`, `scenes`, `bakes`, `values` and the functions of tests/window_agent.py.
         """
         self._agent.send((textwrap.dedent(source), values, in_viewport))
         assert self._agent.poll(PATIENCE), f"Blender does not answer:\n{self.output()}"
@@ -105,11 +107,13 @@ class Window:
 
     def open(self, path=None):
         """Loads a file, or an empty one, and shows the sidebar's tab Prelight."""
-        self.run("bpy.ops.wm.read_homefile(use_empty=True); None", in_viewport=False)
-        self.settle()
+        self.run("bpy.ops.wm.read_homefile(use_empty=True, load_ui=False); None", in_viewport=False)
         if path:
             self.run("bpy.ops.wm.open_mainfile(filepath=path, load_ui=False); None", False, path=str(path))
         self.run(f"import scenes, {MODULE} as prelight; area().spaces[0].show_region_ui = True")
+        self.run("sys.modules['prelight'] = prelight; import bakes; del sys.modules['prelight']")
+        self.settle()
+        self.run("fold(('Check', 'Selection'))")
         self.settle()
         self.run("region('UI').active_panel_category = 'Prelight'; redraw()")
         self.point()
@@ -121,7 +125,8 @@ class Window:
 
     def point(self, place=None):
         """Moves the mouse, by default into the 3D Viewport."""
-        x, y = self._mouse = place or self.run("area().x + area().width // 3, area().y + 20")
+        self._rest = self.run("area().x + area().width // 3, area().y + 20")
+        x, y = self._mouse = place or self._rest
         self.run(f"send('MOUSEMOVE', 'NOTHING', x={x}, y={y})")
         self.settle()
 
@@ -133,7 +138,8 @@ class Window:
 
     def find(self, name):
         """Where Prelight draws the first widget with this operator, property, enum value or given text."""
-        self.point()
+        if self._mouse != self._rest:
+            self.point()
         redness = []
         for mark in (None, name):
             self.run(f"redraw({mark!r})")

@@ -28,8 +28,8 @@ def redraw(mark=None):
     global wanted
     wanted = mark
     drawn.clear()
-    for each in bpy.context.window_manager.windows[0].screen.areas:
-        each.tag_redraw()
+    region("UI").tag_redraw()
+    area("PROPERTIES").tag_redraw()
 
 
 def panels():
@@ -37,18 +37,18 @@ def panels():
 
 
 def fold(labels):
-    """Opens the sidebar's sections of these labels, or all for None, and closes the rest.
+    """Opens the sidebar's sections of these labels, or all for None, and closes the rest but Bake.
 
     Python cannot fold a panel, but Blender takes one under a new name for a new one.
     """
-    sections = [p for p in panels() if p.bl_region_type == "UI" and p.__name__ != "PRELIGHT_PT_main"]
+    sections = [p for p in panels() if p.bl_region_type == "UI"]
     names = {p.__name__: f"PRELIGHT_PT_{next(serial)}" for p in sections}
     before = {p.bl_rna.identifier: names[p.__name__] for p in sections}
     sections.sort(key=lambda panel: getattr(panel, "bl_parent_id", "") in before)
     for panel in reversed(sections):
         bpy.utils.unregister_class(panel)
     for panel in sections:
-        is_open = labels is None or panel.bl_label in labels
+        is_open = labels is None or panel.bl_label in (*labels, "Bake")
         options = set(getattr(panel, "bl_options", ())) - {"DEFAULT_CLOSED"}
         panel.bl_idname = names[panel.__name__]
         panel.bl_options = options if is_open else options | {"DEFAULT_CLOSED"}
@@ -109,6 +109,7 @@ bpy.context.preferences.view.show_splash = False
 bpy.context.preferences.view.show_tooltips = False
 bpy.context.preferences.view.smooth_view = 0
 bpy.context.preferences.view.use_save_prompt = False
+bpy.context.preferences.system.viewport_aa = "OFF"
 bpy.context.preferences.use_preferences_save = False
 connection = Client(address)
 bpy.app.timers.register(serve, persistent=True)

@@ -100,9 +100,10 @@ def draw_views(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     row = layout.row(align=True)
     for mode, label in _AT_HAND.items():
         row.operator("prelight.view", text=label, depress=mode == active).mode = mode
-    row.popover("PRELIGHT_PT_views", text="")
-    if active not in _AT_HAND:
-        layout.label(text=next(label for mode, label, _ in MODES if mode == active), icon="HIDE_OFF")
+    label = next((label for mode, label, _ in MODES if mode == active and mode not in _AT_HAND), "More")
+    wide = row.row(align=True)
+    wide.ui_units_x = 4.5
+    wide.popover("PRELIGHT_PT_views", text=label)
 
 
 CLASSES = (PRELIGHT_OT_view, PRELIGHT_OT_refresh_view, PrelightView, PRELIGHT_PT_views)

@@ -58,7 +58,7 @@ def draw_settings(layout: bpy.types.UILayout, scene: bpy.types.Scene, section: s
             row = column.row()
             row.active = not about.needs or getattr(values, about.needs) not in (0, "off")
             is_automatic = declared.name == "texel_size" and not values.texel_size
-            row.prop(values, declared.name, text=about.label + " (Auto)" * is_automatic)
+            row.prop(values, declared.name, text="Texel (Auto)" if is_automatic else about.label)
     return column
 
 

@@ -1,0 +1,24 @@
+"""A small level for tests in a window, and Python that asks Blender about it."""
+
+LEVEL = """
+    scenes.plane("Floor", size=4)
+    bakes.add_lamp()
+    settings = bpy.context.scene.prelight
+    settings.texel_size, settings.bounces, settings.quality = 0.1, 0, "draft"
+    bpy.ops.ed.undo_push(message="Level")
+"""
+# Makes a bake last for longer than any test.
+ENDLESS = "scenes.sky(); settings.texel_size, settings.quality, settings.threads = 0.008, 'final', 1"
+HAS_BAKE = "'prelight_bake' in bpy.context.scene"
+BAKING = "prelight.ui.bake.PRELIGHT_OT_bake.running()"
+IS_TRACING = f"{BAKING}.progress.stage_name == 'Baking texels'"
+IS_IDLE = "not prelight.ui.background._jobs"
+VIEW = "prelight.viewport.view.current(bpy.context.scene)"
+
+
+def floor_light(window):
+    """The stored light of the brightest texel, as a share of what the lamp gives straight below it."""
+    return window.run("""
+        light = prelight.api.read_bake(bpy.context.scene, "view").light
+        float(light.pages[0]["light"][..., 0].max() / bakes.lamp_light(bakes.LAMP * (1, 1, 0)))
+    """)
