@@ -1,5 +1,8 @@
 """The artist's loop in a real window, with the extension installed from its zip."""
 
+import inspect
+
+import bakes
 import numpy as np
 import pytest
 from window_level import ENDLESS, HAS_BAKE, IS_IDLE, IS_TRACING, LEVEL, VIEW, floor_light
@@ -17,7 +20,8 @@ def viewport_middle(window):
 
 
 def test_clicks_bake_show_and_clear_and_undo_brings_the_bake_back(level):
-    unlit, before = viewport_middle(level), level.run("bakes.file_state()")
+    level.run(inspect.getsource(bakes.uvs) + inspect.getsource(bakes.file_state))
+    unlit, before = viewport_middle(level), level.run("file_state()")
     level.click("prelight.bake")
     level.wait(f"{HAS_BAKE} and {VIEW} and not {VIEW}.is_loading")
     assert floor_light(level) == pytest.approx(1, rel=0.04)
@@ -25,7 +29,7 @@ def test_clicks_bake_show_and_clear_and_undo_brings_the_bake_back(level):
     level.click("Off")
     assert np.abs(viewport_middle(level) - unlit).max() <= 2
     level.click("prelight.clear")
-    assert level.run("bakes.file_state()") == before
+    assert level.run("file_state()") == before
     level.point()
     level.press("Z", ctrl=True)
     assert floor_light(level) == pytest.approx(1, rel=0.04)

@@ -83,7 +83,7 @@ class Window:
     def run(self, source, in_viewport=True, **values):
         """Runs Python in Blender, and returns its last expression. Names last from one call to the next.
 
-        It has `bpy`, `prelight`, `scenes`, `bakes`, `values` and the functions of tests/window_agent.py.
+        It has `bpy`, `prelight`, `scenes`, `values` and the functions of tests/window_agent.py.
         """
         self._agent.send((textwrap.dedent(source), values, in_viewport))
         assert self._agent.poll(PATIENCE), f"Blender does not answer:\n{self.output()}"
@@ -111,7 +111,6 @@ class Window:
         if path:
             self.run("bpy.ops.wm.open_mainfile(filepath=path, load_ui=False); None", False, path=str(path))
         self.run(f"import scenes, {MODULE} as prelight; area().spaces[0].show_region_ui = True")
-        self.run("sys.modules['prelight'] = prelight; import bakes; del sys.modules['prelight']")
         self.settle()
         self.run("fold(('Check', 'Selection'))")
         self.settle()

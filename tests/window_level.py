@@ -1,8 +1,10 @@
 """A small level for tests in a window, and Python that asks Blender about it."""
 
-LEVEL = """
+import bakes
+
+LEVEL = f"""
     scenes.plane("Floor", size=4)
-    bakes.add_lamp()
+    scenes.lamp("POINT", {bakes.LAMP.tolist()}, energy={bakes.WATTS}, shadow_soft_size=0)
     settings = bpy.context.scene.prelight
     settings.texel_size, settings.bounces, settings.quality = 0.1, 0, "draft"
     bpy.ops.ed.undo_push(message="Level")
@@ -18,7 +20,5 @@ VIEW = "prelight.viewport.view.current(bpy.context.scene)"
 
 def floor_light(window):
     """The stored light of the brightest texel, as a share of what the lamp gives straight below it."""
-    return window.run("""
-        light = prelight.api.read_bake(bpy.context.scene, "view").light
-        float(light.pages[0]["light"][..., 0].max() / bakes.lamp_light(bakes.LAMP * (1, 1, 0)))
-    """)
+    page = 'prelight.api.read_bake(bpy.context.scene, "view").light.pages[0]["light"]'
+    return window.run(f"float({page}[..., 0].max())") / bakes.lamp_light(bakes.LAMP * (1, 1, 0))

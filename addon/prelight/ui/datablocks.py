@@ -4,8 +4,9 @@ from typing import Any
 
 import bpy
 
-from ..sync.properties import to_edit
-from .widgets import Section, form
+from .. import api
+from ..sync.properties import stored, to_edit
+from .widgets import Outcome, Section, counted, form, reporting
 
 # The roles under which a property counts. Under Inherit, any may.
 _FOR_ROLES = {
@@ -58,6 +59,31 @@ def _is_own_collection(context: bpy.types.Context) -> bool:
     return context.collection not in (None, context.scene.collection)
 
 
+class PRELIGHT_OT_propose_roles(bpy.types.Operator):
+    """Give the role Vertex to small or dense objects that have no role of their own, and select them"""
+
+    bl_idname, bl_label, bl_options = "prelight.propose_roles", "Propose Roles", {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return context.mode == "OBJECT" and not bpy.app.is_job_running("RENDER")
+
+    def execute(self, context: bpy.types.Context) -> Outcome:
+        with reporting(self, context):
+            before = _with_role_vertex(context.scene)
+            api.propose_roles(apply=True, scene=context.scene)
+            given = _with_role_vertex(context.scene) - before
+            for each in context.selectable_objects if given else ():
+                each.select_set(each in given)
+            self.report({"INFO"}, f"Gave the role Vertex to {counted(len(given), 'object')}.")
+            return {"FINISHED"}
+        return {"CANCELLED"}
+
+
+def _with_role_vertex(scene: bpy.types.Scene) -> set[bpy.types.Object]:
+    return {each for each in scene.objects if (own := stored(each)) and own.role == "vertex"}
+
+
 class PRELIGHT_PT_active(Section, bpy.types.Panel):
     bl_label, bl_options, bl_order = "Selection", set[str](), 20
 
@@ -74,6 +100,7 @@ class PRELIGHT_PT_active(Section, bpy.types.Panel):
         if _is_own_collection(context):
             layout.label(text=context.collection.name, icon="OUTLINER_COLLECTION", translate=False)
             _draw_roles(layout, context.collection)
+        layout.operator("prelight.propose_roles", icon="VERTEXSEL")
 
 
 class _InProperties:
@@ -113,4 +140,10 @@ class PRELIGHT_PT_collection(_InProperties, bpy.types.Panel):
         _draw_roles(self.layout, context.collection)
 
 
-CLASSES = (PRELIGHT_PT_active, PRELIGHT_PT_object, PRELIGHT_PT_lamp, PRELIGHT_PT_collection)
+CLASSES = (
+    PRELIGHT_OT_propose_roles,
+    PRELIGHT_PT_active,
+    PRELIGHT_PT_object,
+    PRELIGHT_PT_lamp,
+    PRELIGHT_PT_collection,
+)
