@@ -21,11 +21,13 @@ def viewport_middle(window):
 
 def test_clicks_bake_show_and_clear_and_undo_brings_the_bake_back(level):
     level.run(inspect.getsource(bakes.uvs) + inspect.getsource(bakes.file_state))
+    level.run("bpy.data.lights[0].color = (1, 0, 0)")
     unlit, before = viewport_middle(level), level.run("file_state()")
     level.click("prelight.bake")
     level.wait(f"{HAS_BAKE} and {VIEW} and not {VIEW}.is_loading")
     assert floor_light(level) == pytest.approx(1, rel=0.04)
-    assert np.abs(viewport_middle(level) - unlit).max() > 10
+    red, green, _ = viewport_middle(level)
+    assert red > green + 50
     level.click("Off")
     assert np.abs(viewport_middle(level) - unlit).max() <= 2
     level.click("prelight.clear")
@@ -38,7 +40,8 @@ def test_clicks_bake_show_and_clear_and_undo_brings_the_bake_back(level):
 
 
 def test_esc_and_the_cross_stop_a_bake_and_the_last_one_stands(level):
-    level.run(f"bpy.ops.prelight.bake(); last = prelight.last_report(); {ENDLESS}")
+    level.run("bpy.ops.prelight.bake(); last = prelight.last_report()")
+    level.run(ENDLESS)
     for stop in (lambda: (level.point(), level.press("ESC")), lambda: level.click("prelight.stop")):
         level.run("bpy.ops.prelight.bake('INVOKE_DEFAULT')")
         level.wait(IS_TRACING)

@@ -80,7 +80,8 @@ def evaluate(source):
     body = ast.parse(source).body
     last = body.pop().value if isinstance(body[-1], ast.Expr) else ast.Constant(None)
     exec(compile(ast.Module(body, []), "<test>", "exec"), globals())
-    return eval(compile(ast.fix_missing_locations(ast.Expression(last)), "<test>", "eval"), globals())
+    value = eval(compile(ast.fix_missing_locations(ast.Expression(last)), "<test>", "eval"), globals())
+    return repr(value) if isinstance(value, bpy.types.bpy_struct) else value
 
 
 def serve():

@@ -10,10 +10,13 @@ LEVEL = f"""
     bpy.ops.ed.undo_push(message="Level")
 """
 # Makes a bake last for longer than any test.
-ENDLESS = "scenes.sky(); settings.texel_size, settings.quality, settings.threads = 0.008, 'final', 1"
+ENDLESS = """
+    scenes.box("Room", size=6, inward=True)
+    settings.texel_size, settings.quality, settings.bounces, settings.threads = 0.02, "final", 4, 1
+"""
 HAS_BAKE = "'prelight_bake' in bpy.context.scene"
 BAKING = "prelight.ui.bake.PRELIGHT_OT_bake.running()"
-IS_TRACING = f"{BAKING}.progress.stage_name == 'Baking texels'"
+IS_TRACING = f"{BAKING}.progress.stage_name in ('Linking patches', 'Bouncing light', 'Baking texels')"
 IS_IDLE = "not prelight.ui.background._jobs"
 VIEW = "prelight.viewport.view.current(bpy.context.scene)"
 
