@@ -79,12 +79,29 @@ def crowd(count):
         scenes.box(size=0.5, material=materials[k % 10], location=(k % 100, k // 100, 0))
 
 
+def scatter(count):
+    """Tufts of eight triangles, instanced by Geometry Nodes."""
+    import scenes
+
+    scenes.reset()
+    scenes.sky()
+    tuft = scenes.plane("Tuft", 0.1, cuts=2, into=scenes.collection("Kit", in_scene=False))
+    scenes.scatter(scenes.plane("Field", 50, cuts=round(count**0.5) - 1), tuft)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scene", type=Path, nargs="?", help="by default, a crowd of objects")
-    parser.add_argument("--objects", type=int, default=5000)
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("--scene", type=Path)
+    what.add_argument("--objects", type=int, default=5000, help="so many separate objects")
+    what.add_argument("--tufts", type=int, help="a scatter of so many copies")
     arguments = parser.parse_args()
-    open_scene(arguments.scene) if arguments.scene else crowd(arguments.objects)
+    if arguments.scene:
+        open_scene(arguments.scene)
+    elif arguments.tufts:
+        scatter(arguments.tufts)
+    else:
+        crowd(arguments.objects)
     scene = prelight.prepare()
     if not has_bake(scene):
         prelight.bake(quality="draft", bounces=0, texel_size=None if arguments.scene else 0.25)

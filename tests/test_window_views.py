@@ -43,7 +43,7 @@ def around(window, *point):
 
 
 def is_all(pixels, *colour):
-    return np.abs(pixels - colour).max() <= 4
+    return np.abs(pixels - colour).max() <= 3
 
 
 def test_a_moved_object_keeps_its_light_and_is_marked(level):
@@ -90,3 +90,13 @@ def test_a_figure_that_is_added_and_posed_is_lit_from_the_probes(level):
     level.run("rig.pose.bones['Bone'].location.y = 3")
     assert np.abs(around(level, 0, 3, 1) - (0, 0, HALF)).max() < 10
     assert np.ptp(around(level, 0, 0, 1)) < 10
+
+
+def test_the_view_follows_the_view_transform_and_a_script_that_bakes_or_clears(level):
+    level.run(BAKE, settings={})
+    level.run("scene.view_settings.view_transform = 'Raw'")
+    assert is_all(around(level, -2, 0, 0), 128, 0, 0)
+    level.run("scenes.sky(0.25); prelight.bake(texel_size=0.25, bounces=0, quality='draft'); None")
+    assert is_all(around(level, -2, 0, 0), 64, 0, 0)
+    level.run("prelight.clear()")
+    level.wait("view.current(scene) is None")

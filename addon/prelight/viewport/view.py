@@ -17,7 +17,6 @@ from ..output.reliefs import read_details
 from ..sync import read_settings
 from ..sync.warming import warm
 from . import programs
-from .view_transform import view_transform_table
 from .window import STEP_SECONDS, redraw
 from .window import View as View
 
@@ -84,7 +83,7 @@ def _switched_on(scene: bpy.types.Scene) -> View:
     if view := current(scene):
         return view
     hide()
-    _view = View(scene.session_uid, view_transform_table(scene))
+    _view = View(scene)
     for draw, moment in ((_draw, "POST_VIEW"), (_draw_text, "POST_PIXEL")):
         _draw_handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", moment))
     redraw()
@@ -176,18 +175,23 @@ def _reshaped(depsgraph: bpy.types.Depsgraph) -> list[bpy.types.Object]:
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
-def _hide_if_undone(scene: bpy.types.Scene, *_: Any) -> None:
+def _follow_record(scene: bpy.types.Scene, *_: Any) -> None:
+    """An undo or a script may swap the stored bake, or take it away."""
     view = current(scene)
-    if view and view.report and not (record.has_bake(scene) and record.read_report(scene) == view.report):
+    if view and view.report and not record.has_bake(scene):
         hide()
+    elif view and view.report and (report := record.read_report(scene)) != view.report:
+        view.report = report
+        _start_reading(view)
 
 
 _HANDLERS = (
     (bpy.app.handlers.depsgraph_update_post, _note_edits),
     (bpy.app.handlers.depsgraph_update_post, _note_roles),
+    (bpy.app.handlers.depsgraph_update_post, _follow_record),
     (bpy.app.handlers.frame_change_post, _note_edits),
-    (bpy.app.handlers.undo_post, _hide_if_undone),
-    (bpy.app.handlers.redo_post, _hide_if_undone),
+    (bpy.app.handlers.undo_post, _follow_record),
+    (bpy.app.handlers.redo_post, _follow_record),
     (bpy.app.handlers.load_pre, hide),
 )
 

@@ -12,6 +12,15 @@ LOWEST_STOP, HIGHEST_STOP = -12, 6
 SIZE = 55  # three entries a stop
 
 
+def view_settings(scene: bpy.types.Scene) -> tuple[object, ...]:
+    """Equal for as long as the table is."""
+    view = scene.view_settings
+    balance = view.use_white_balance and (view.white_balance_temperature, view.white_balance_tint)
+    curves = view.curve_mapping.curves if view.use_curve_mapping else ()
+    points = [tuple(point.location) for curve in curves for point in curve.points]
+    return scene.display_settings.display_device, view.view_transform, view.look, view.gamma, balance, points
+
+
 def view_transform_table(scene: bpy.types.Scene) -> Floats:
     """sRGB by [blue, green, red], each in even steps of stops. Exposure is left to the shader."""
     levels = np.exp2(np.linspace(LOWEST_STOP, HIGHEST_STOP, SIZE, dtype=np.float32))

@@ -1,7 +1,6 @@
 """The view in Blender's windows. Each redraw loads a little of what is new, and asks for another."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
 
 import blf
 import bpy
@@ -9,7 +8,6 @@ import gpu
 from mathutils import Color
 
 from ..core.results import Light
-from ..core.snapshot import Floats
 from ..export.showing import Showing
 from ..output.outdated import changes
 from ..output.report import Report
@@ -17,6 +15,7 @@ from .frame import Display, Frame, Screen
 from .renderer import Eye
 from .stage import Stage
 from .style import Style
+from .view_transform import view_settings, view_transform_table
 
 STEP_SECONDS = 0.05  # after which one redraw or one tick of a timer starts no further work
 # The share of its distance by which a subdivided surface is drawn nearer than it is.
@@ -26,8 +25,10 @@ LEAD = 0.02
 class View:
     """Holds no reference into Blender, which an undo would spoil."""
 
-    def __init__(self, scene_uid: int, view_transform: Floats) -> None:
-        self.scene_uid, self.style, self._view_transform = scene_uid, Style(), view_transform
+    def __init__(self, scene: bpy.types.Scene) -> None:
+        self.scene_uid, self.style = scene.session_uid, Style()
+        self._view_settings, self._view_transform = view_settings(scene), view_transform_table(scene)
+        self._display: Display | None = None
         self.report: Report | None = None  # of the stored bake, if that is what it shows
         self.reading: Iterator[None] | None = None  # the steps that are left of reading the stored bake
         self.fault = ""
@@ -80,14 +81,18 @@ class View:
     def _stages(self) -> set[Stage]:
         return {stage for stage in (self.stage, self._drawn) if stage}
 
-    @cached_property
-    def _display(self) -> Display:
-        return Display(self._view_transform)
+    def _take_view_transform(self) -> None:
+        if bpy.context.scene.session_uid == self.scene_uid:
+            self._view_transform, self._display = view_transform_table(bpy.context.scene), None
+            redraw()
 
     def draw(self, context: bpy.types.Context) -> None:
         if self.stage is None:
             return
         self.stage.follow(context)
+        if self._view_settings != (settings := view_settings(context.scene)):
+            self._view_settings = settings
+            bpy.app.timers.register(self._take_view_transform)  # No datablock may be made during a redraw.
         if self.stage.renderer.is_loading:
             self.stage.renderer.load(STEP_SECONDS)
             if not bpy.app.timers.is_registered(redraw):
@@ -100,6 +105,7 @@ class View:
                 frame, Eye(context.region_data.view_matrix, context.region_data.window_matrix), actors
             )
             renderer.cover(frame, actors)
+            self._display = self._display or Display(self._view_transform)
             self._display.draw(frame, self.style, _screen(context))
 
     def _frame(self, context: bpy.types.Context) -> Frame:
