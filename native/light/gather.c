@@ -14,6 +14,9 @@ enum { FIRST_LOOK = 2, FIRST_GUIDED_ROUND = 2 };
 /* Where one ray's noise is below this share of the light, the pilot rays would add nothing. */
 #define CALM 0.15f
 
+/* Nor does a light group get them where its share of rays is below this. */
+#define FAINT 0.3f
+
 /* Below this share of the scene's dim brightness, noise is judged against it and not the light. */
 #define DARK 0.03f
 /* And below this share of that, light counts as none. */
@@ -80,7 +83,8 @@ static void shoot_round(pl_gather *self, uint32_t round, uint32_t count, float w
             for (uint32_t packet = 0; packet < packets; packet++)
                 if (self->live >> packet & 1)
                     gather_packet(self, packet,
-                                  (pl_stratum){pl_hash2(self->tile->seed, round), index, count, half},
+                                  (pl_stratum){pl_hash2(self->tile->seed + self->light->group, round), index,
+                                               count, half},
                                   weight);
     for (uint32_t packet = 0; packet < packets; packet++)
         if (self->live >> packet & 1) {
@@ -136,6 +140,20 @@ static float noise_of_one_ray(const pl_gather *self, const pl_direct *direct)
     return sqrtf(squares / live);
 }
 
+/* The share of the usual rays that the tile gets. The eye sees noise against the square root of the light, so
+ * a light group needs few where it is faint. All groups together never have fewer than one bake has. */
+static float share_of_rays(const pl_gather *self, const pl_direct *direct)
+{
+    const pl_patch_light *light = self->light;
+    if (!light->group)
+        return 1;
+    float sum = 0;
+    for (uint32_t r = 0; r < self->tile->count; r++)
+        sum += brightness_of(self, r) + (direct ? v3_brightness(pl_direct_mean(direct, r)) : 0);
+    float share = cbrtf(sum / ((float)self->tile->count * light->high_brightness + 1e-30f));
+    return pl_clamp(share, 1 / (float)light->group_count, 1);
+}
+
 float pl_gather_begin(pl_gather *self, pl_tracer *tracer, const pl_patch_light *light,
                       const pl_gather_effort *effort, const pl_tile *tile)
 {
@@ -149,7 +167,7 @@ float pl_gather_begin(pl_gather *self, pl_tracer *tracer, const pl_patch_light *
     shoot_round(self, 0, FIRST_LOOK, UNGUIDED_WEIGHT / 2);
     drop_sealed_packets(self);
     /* Under an open sky, the first look is nearly all that it takes. */
-    if (self->live && noise_of_one_ray(self, NULL) > CALM) {
+    if (self->live && noise_of_one_ray(self, NULL) > CALM && share_of_rays(self, NULL) > FAINT) {
         shoot_round(self, 1, effort->pilot_rays, UNGUIDED_WEIGHT);
         drop_sealed_packets(self);
     }
@@ -168,7 +186,8 @@ void pl_gather_finish(pl_gather *self, const pl_direct *direct)
          * A texel that is half empty shows half as much. */
         float noise = noise_of_one_ray(self, direct);
         float wanted = effort->rays * cbrtf(noise * noise) * self->tile->coverage;
-        float left = pl_clamp(wanted, 0, (float)effort->most_rays) - (float)shot;
+        float left =
+            share_of_rays(self, direct) * pl_clamp(wanted, 0, (float)effort->most_rays) - (float)shot;
         /* Too few more to show. */
         if (left < 0.25f * (float)shot + 2)
             return;

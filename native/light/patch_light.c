@@ -129,7 +129,7 @@ static void share_key_lamps(const solving *self)
 
 /* The lower quartile to within a factor of two, by links as a stand-in for area. Patches a ten-thousandth as
  * bright as the mean count as unlit. */
-static float dim_brightness(const solving *self)
+static void find_brightnesses(const solving *self)
 {
     enum { OCTAVES = 64, BELOW_MEAN = 13 };
     const pl_network *network = self->light->network;
@@ -152,7 +152,11 @@ static float dim_brightness(const solving *self)
     int octave = 0;
     for (uint64_t below = counts[0]; 4 * below < lit; below += counts[octave])
         octave++;
-    return ldexpf(darkest, octave);
+    self->light->dim_brightness = ldexpf(darkest, octave);
+    octave = OCTAVES - 1;
+    for (uint64_t above = counts[octave]; octave && 100 * (double)above < links; above += counts[octave])
+        octave--;
+    self->light->high_brightness = ldexpf(darkest, octave);
 }
 
 bool pl_patch_light_solve(pl_job *job, const pl_scene *scene, const pl_network *network,
@@ -187,7 +191,7 @@ bool pl_patch_light_solve(pl_job *job, const pl_scene *scene, const pl_network *
     }
     if (pl_running(job)) {
         share_key_lamps(&self);
-        light->dim_brightness = dim_brightness(&self);
+        find_brightnesses(&self);
     }
     light->rays = self.rays;
     pl_arena_free(&scratch);

@@ -24,8 +24,11 @@ typedef struct pl_patch_light {
     /* [n]: each patch's irradiance / pi from those. */
     rgba *linked[PL_MOST_BOUNCES];
     pl_patch_lamps *lamps;
-    bool *is_uneven;      /* the key lamp's light varies over the patch by much of all its light */
-    float dim_brightness; /* the lower quartile over lit patches */
+    bool *is_uneven;       /* the key lamp's light varies over the patch by much of all its light */
+    float dim_brightness;  /* the lower quartile over lit patches */
+    float high_brightness; /* that a hundredth of all patches reach */
+    /* Set by the caller if this is light group `group` (from 1) of `group_count`, each gathered apart. */
+    uint32_t group, group_count;
     uint64_t rays;
 } pl_patch_light;
 

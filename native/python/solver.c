@@ -190,8 +190,13 @@ static PyObject *light_patches(PyObject *module, PyObject *arguments)
     if (!pl_stage_begin(arguments, &self))
         return NULL;
     pl_solver *solver = self.solver;
-    if (pl_stage_leave_python(&self))
-        pl_solver_light(&self.call.job, solver, (uint32_t)self.number);
+    const uint32_t *group = (const uint32_t[2]){0};
+    if (PyMapping_HasKeyString(self.call.arrays, "group"))
+        group = PL_READ(&self.call, "group", 'u', uint32_t, uint32_t, 2, NULL);
+    if (pl_stage_leave_python(&self) && pl_solver_light(&self.call.job, solver, (uint32_t)self.number)) {
+        solver->patch_light.group = group[0];
+        solver->patch_light.group_count = pl_max_u32(group[1], 1);
+    }
     return pl_stage_end(&self) ? PyLong_FromUnsignedLongLong(solver->patch_light.rays) : NULL;
 }
 

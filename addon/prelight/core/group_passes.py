@@ -60,7 +60,7 @@ def light_in_groups(solver: Solver, places: Places, shine: Callable[[str], Light
         for done, name in enumerate((BASE, *names), 1):
             solver.settings = settings if name == BASE else replace(settings, minimum_ambient=0)
             with progress.part(0.97 * done / (len(names) + 1)):
-                solver.relight(lit_by_group(snapshot, name))
+                solver.relight(lit_by_group(snapshot, name), (done - 1, len(names)))
                 total.add(shine(name), has_sun=name == sun_group)
     finally:
         solver.settings = settings

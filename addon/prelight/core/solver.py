@@ -85,9 +85,12 @@ class Solver:
                 self.count(self.call(_native.link_patches, {}))
             self._is_linked = True
 
-    def bounce(self) -> None:
+    def bounce(self, group: tuple[int, int] = (0, 0)) -> None:
+        """`group` is the number, from 1, of the light group that is lit alone, and how many there are."""
         with self.progress.stage("Bouncing light", 0.24):
-            self.count(self.call(_native.light_patches, {}, self.settings.bounces))
+            self.count(
+                self.call(_native.light_patches, {"group": np.array(group, "u4")}, self.settings.bounces)
+            )
 
     def can_relight(self, snapshot: Snapshot) -> bool:
         return has_same_transport(self.snapshot, snapshot)
@@ -101,7 +104,7 @@ class Solver:
             self.call(_native.relight, arrays, snapshot.sky.shape[1])
         self.snapshot, self._lamps = snapshot, arrays["lamps"]
 
-    def relight(self, snapshot: Snapshot) -> None:
+    def relight(self, snapshot: Snapshot, group: tuple[int, int] = (0, 0)) -> None:
         with self.progress.part(0.2):
             self.take_light(snapshot)
-            self.bounce()
+            self.bounce(group)
