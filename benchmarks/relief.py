@@ -94,16 +94,19 @@ def measure_seam(heights, depth, folder):
 
 
 def with_signed_basis(flat, step):
-    """What the weights would show under the one lamp, if the basis lightmaps could be negative."""
+    """What a lean of 1 would show under the one lamp, if basis lightmaps and weights could be negative."""
     (entry,) = read_entries(bpy.context.scene).values()
-    weights = decode_map(read_source(page_source(entry.weights)))[::step, ::step]
+    weights, normals = (
+        decode_map(read_source(page_source(its)))[::step, ::step] for its in (entry.weights, entry.normals)
+    )
     x, z = np.meshgrid(*[1 + (np.arange(0, SIZE, step) + 0.5) / SIZE] * 2)
     lamp_x, lamp_y, lamp_z = bpy.data.objects["Lamp"].location
     over_cosine = np.dstack([lamp_x - x, lamp_z - z]) / -lamp_y
     azimuths = np.radians([0, 120, 240])
-    basis = 1 + np.sqrt(2) * over_cosine @ [np.cos(azimuths), np.sin(azimuths)]
-    even = weights[..., 3:] / 3
-    gentler = even + (weights[..., :3] - even) * 0.45  # such a basis swings further, and wants a lean of 1
+    along = np.array([np.cos(azimuths), np.sin(azimuths)])
+    basis = 1 + np.sqrt(2) * over_cosine @ along
+    moment = 2 / 3 * normals[..., 3:] * normals[..., :2]  # of the direct light, near enough
+    gentler = weights[..., 3:] / 3 + 2 / 3 * moment @ along
     return flat * np.maximum((gentler * basis).sum(axis=2), 0)
 
 

@@ -9,11 +9,10 @@ vec3 prelight_tangent_normal(vec3 colour, float strength, float green)
     return normalize(vec3(stored.x * strength, stored.y * strength * green, up));
 }
 
-/* Directional light with MI. `weights` is the RGB of the weights map. A weight is negative where the relief
- * turns away from a basis vector, so the sum can be too. */
+/* Directional light with MI. `weights` is the RGB of the weights map. */
 vec3 prelight_relief_light(vec3 weights, vec3 basis0, vec3 basis1, vec3 basis2)
 {
-    return max(weights.x * basis0 + weights.y * basis1 + weights.z * basis2, vec3(0.0));
+    return weights.x * basis0 + weights.y * basis1 + weights.z * basis2;
 }
 
 /* A flat lightmap, or a probe, with MI: the sum of the weights is the light under an even sky. */

@@ -73,6 +73,7 @@ def test_black_relief_gets_only_the_sky_and_white_relief_loses_nothing(seed):
     black, white = of_heights(heights, 0), of_heights(heights, 1)
     np.testing.assert_array_equal(black.weights[..., 3], black.normals[..., 3])
     np.testing.assert_allclose(white.weights[..., 3], 1, atol=0.05 if heights.max() > 50 else 1e-3)
+    assert black.weights.min() >= 0 <= white.weights.min()
     np.testing.assert_allclose(white.weights[..., :3].sum(axis=2), white.weights[..., 3], atol=1e-5)
     np.testing.assert_allclose(np.linalg.norm(white.normals[..., :3], axis=2), 1, atol=1e-5)
 

@@ -31,7 +31,7 @@ def test_a_click_traces_and_another_removes(window):
 
 
 def test_escape_stops_a_trace(window):
-    running = "bpy.types.PRELIGHT_OT_trace_relief.running"
+    running = "bpy.types.PRELIGHT_OT_trace_relief.running()"
     window.run(STONE, size=2048)
     window.unfold("MI Relief")
     window.click("Trace")

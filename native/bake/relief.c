@@ -196,7 +196,8 @@ static void spread_light(void *context, uint32_t begin, uint32_t end, uint32_t w
     }
 }
 
-/* The basis vectors' azimuths are 0, 120 and 240 degrees. */
+/* The basis vectors' azimuths are 0, 120 and 240 degrees. A negative weight would take a lamp's colour
+ * out of the sky's, and fringe shadows with its complement. */
 static void finish_rows(void *context, uint32_t begin, uint32_t end, uint32_t worker)
 {
     (void)worker;
@@ -205,7 +206,9 @@ static void finish_rows(void *context, uint32_t begin, uint32_t end, uint32_t wo
         pl_relief_texel *total = &self->total[i];
         float even = total->share / 3;
         float along = LEAN * total->vector.x / 3, across = LEAN * total->vector.y / sqrtf(3);
-        total->vector = (vec3){even + 2 * along, even - along + across, even - along - across};
+        vec3 leaning = {even + 2 * along, even - along + across, even - along - across};
+        leaning = v3_max(leaning, (vec3){0, 0, 0});
+        total->vector = v3_scale(leaning, total->share / (leaning.x + leaning.y + leaning.z));
         vec3 moment = self->direct[i].vector;
         self->direct[i].vector = v3_unit((vec3){moment.x, moment.y, pl_max(moment.z, 1e-6f)});
     }

@@ -18,7 +18,7 @@ Halves = NDArray[np.float16]
 class Relief:
     """The MI maps, each (height, width, 4), so that it is one RGBA texture."""
 
-    # RGB: the three weights, so that light = r * basis0 + g * basis1 + b * basis2. They may be negative.
+    # RGB: the three weights, so that light = r * basis0 + g * basis1 + b * basis2.
     # A: their sum, the light under a white sky.
     weights: Floats
     # RGB: the bent normal, of length 1, from -1 to 1.

@@ -5,11 +5,12 @@ from typing import Any, ClassVar
 import bpy
 
 from .. import api
-from ..core.errors import Cancelled, PrelightError, Problem
+from ..core.errors import PrelightError, Problem
 from ..output import reliefs
 from ..sync.properties import to_edit
 from ..sync.relief_orders import Choice, choose
 from ..viewport import view
+from .background import Background, draw_progress
 from .widgets import Outcome, Section, draw_properties, paragraph, reporting
 
 _SETTINGS = {"height": ("relief_image", "relief_depth"), "normal": ("relief_image",)}
@@ -36,87 +37,38 @@ def _show_change(context: bpy.types.Context) -> None:
 
 
 def _redraw(context: bpy.types.Context) -> None:
+    """The material's tab; the sidebar is redrawn for every button."""
     for area in (area for window in context.window_manager.windows for area in window.screen.areas):
-        for region in area.regions:
-            if (area.type, region.type) in (("VIEW_3D", "UI"), ("PROPERTIES", "WINDOW")):
-                region.tag_redraw()
+        if area.type == "PROPERTIES" and area.spaces.active.context == "MATERIAL":
+            area.tag_redraw()
 
 
-class PRELIGHT_OT_trace_relief(bpy.types.Operator):
+class PRELIGHT_OT_trace_relief(Background, bpy.types.Operator):
     bl_idname, bl_label, bl_options = "prelight.trace_relief", "Trace Relief", {"UNDO"}
     which: bpy.props.EnumProperty(name="Materials", items=_WHICH, default="ALL")  # type: ignore[valid-type]
-    running: ClassVar[api.Tracing | None] = None
     problems: ClassVar[dict[int, tuple[Problem, ...]]] = {}  # of the last trace, by the scene's `session_uid`
-    _timer: ClassVar[Any] = None
 
     @classmethod
     def description(cls, context: bpy.types.Context, properties: Any) -> str:
         return next(text for which, _, text in _WHICH if which == properties.which)
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return PRELIGHT_OT_trace_relief.running is None
-
-    @classmethod
-    def stop(cls) -> None:
-        own = PRELIGHT_OT_trace_relief
-        if own.running:
-            own.running.stop()
-            bpy.context.window_manager.event_timer_remove(own._timer)
-            own.running = None
-
-    def _materials(self, context: bpy.types.Context) -> list[bpy.types.Material] | None:
+    def begin(self, context: bpy.types.Context) -> api.Tracing:
         if self.which == "ACTIVE" and not _material(context):
             raise PrelightError("There is no active material. Select an object that has one.")
-        return [_material(context)] if self.which == "ACTIVE" else None
+        return api.Tracing(context.scene, [_material(context)] if self.which == "ACTIVE" else None)
 
-    def execute(self, context: bpy.types.Context) -> Outcome:
-        with reporting(self, context):
-            problems = api.trace_materials(self._materials(context), scene=context.scene)
-            return self._conclude(context, context.scene, problems)
-        return {"CANCELLED"}
+    @classmethod
+    def watch(cls, scene: bpy.types.Scene, work: api.Tracing) -> None:
+        _redraw(bpy.context)
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
-        with reporting(self, context):
-            own, windows = PRELIGHT_OT_trace_relief, context.window_manager
-            self._scene_uid = context.scene.session_uid
-            own.running = api.Tracing(context.scene, self._materials(context))
-            own._timer = windows.event_timer_add(api.WATCH_SECONDS, window=context.window)
-            windows.modal_handler_add(self)
-            return {"RUNNING_MODAL"}
-        return {"CANCELLED"}
-
-    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
-        tracing = self.running
-        assert tracing is not None
-        if event.type == "ESC" and event.value == "PRESS":
-            tracing.progress.cancel()
-            return {"RUNNING_MODAL"}
-        if event.type != "TIMER":
-            return {"PASS_THROUGH"}
+    def conclude(self, context: bpy.types.Context, scene: bpy.types.Scene, work: api.Tracing) -> None:
         _redraw(context)
-        if not tracing.is_done:
-            return {"PASS_THROUGH"}
-        self.stop()
-        with reporting(self, context):
-            scene = next((s for s in bpy.data.scenes if s.session_uid == self._scene_uid), None)
-            if scene is None:
-                raise Cancelled("The scene was deleted while its relief was traced.")
-            return self._conclude(context, scene, tracing.store(scene))
-        return {"CANCELLED"}
-
-    def cancel(self, context: bpy.types.Context) -> None:
-        self.stop()
-
-    def _conclude(
-        self, context: bpy.types.Context, scene: bpy.types.Scene, problems: tuple[Problem, ...]
-    ) -> Outcome:
+        problems = work.store(scene)
         self.problems[scene.session_uid] = problems
         self.report({"INFO"}, f"Materials with MI maps: {len(reliefs.read_entries(scene))}")
         for problem in problems:
             self.report({"WARNING"}, str(problem))
         _show_change(context)
-        return {"FINISHED"}
 
 
 class PRELIGHT_OT_remove_relief(bpy.types.Operator):
@@ -133,7 +85,7 @@ class PRELIGHT_OT_remove_relief(bpy.types.Operator):
 
 
 def _draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-    material, tracing = _material(context), PRELIGHT_OT_trace_relief.running
+    material, tracing = _material(context), PRELIGHT_OT_trace_relief.running()
     if material:
         try:
             _draw_material(layout, context, material)
@@ -141,7 +93,7 @@ def _draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
             paragraph(layout, context, str(error))
     row = layout.row(align=True)
     if tracing:
-        row.progress(factor=tracing.progress.fraction, text=tracing.status())
+        draw_progress(row, tracing)
     for which, label, _ in () if tracing else _WHICH if material else _WHICH[1:]:
         row.operator("prelight.trace_relief", text=label).which = which
     for problem in PRELIGHT_OT_trace_relief.problems.get(context.scene.session_uid, ())[:_MOST_PROBLEMS]:
@@ -187,7 +139,3 @@ class PRELIGHT_PT_material(bpy.types.Panel):
 
 
 CLASSES = (PRELIGHT_OT_trace_relief, PRELIGHT_OT_remove_relief, PRELIGHT_PT_relief, PRELIGHT_PT_material)
-
-
-def unregister() -> None:
-    PRELIGHT_OT_trace_relief.stop()
