@@ -10,7 +10,7 @@ import prelight
 import pytest
 import scenes
 from prelight import api, live, sync
-from prelight.core import canvas, lightmaps, schedule, stages
+from prelight.core import canvas, lightmaps, schedule, stages, vertex_canvas
 from prelight.core.progress import Progress
 from prelight.core.settings import Settings
 from prelight.core.solver import Solver
@@ -211,6 +211,49 @@ def test_a_lamp_is_traced_again_only_where_it_reaches(scene, room, monkeypatch):
         assert 0.3 * whole < sum(counts) < 0.6 * whole
         assert 0.3 < (after == before).all(axis=2)[before.any(axis=2)].mean() < 0.7
     assert after.sum() < 0.8 * before.sum()
+
+
+def test_vertices_are_traced_again_only_where_a_lamp_reaches(scene, monkeypatch):
+    prelight.set_role([scenes.plane(size=40, cuts=40)], "vertex")
+    lamps = [
+        scenes.lamp("POINT", (x, y, 1), energy=30) for x in range(-15, 20, 10) for y in range(-15, 20, 10)
+    ]
+    scenes.sky(0.3)
+    counts, light = [], vertex_canvas.light_vertices
+    monkeypatch.setattr(
+        vertex_canvas, "light_vertices", lambda *given: counts.append(given[1].sample_count) or light(*given)
+    )
+    running = live.start(scene)
+    converged(running, scene)
+    lamps[5].location.x += 3
+    followed = converged(running, scene).light.vertices.flat
+    live.stop()
+    assert 0 < counts[1] < counts[0] / 4
+    prelight.bake()
+    np.testing.assert_allclose(followed, api.read_bake(scene, "bake").light.vertices.flat, rtol=0.04)
+
+
+def test_the_edge_of_a_beam_is_not_lost(scene):
+    scene.prelight.texel_size = 0.05
+    scenes.plane(size=8)
+    scenes.sky(0.05)
+    spot = scenes.lamp("SPOT", (0, 0, 3), energy=500, spot_size=0.3, spot_blend=0, shadow_soft_size=0)
+    running = live.start(scene)
+    for x, y in np.random.default_rng(0).uniform(-3, 3, (4, 2)):
+        spot.location.xy = x, y
+        followed = colours(converged(running, scene).light)
+    live.stop()
+    prelight.bake()
+    # A texel that the beam only grazes is lit by a sliver that no single ray finds.
+    assert np.abs(followed - stored(scene)[0][..., :3]).max() < 0.5 * followed.max()
+
+
+def test_probes_follow_a_lamp(scene, room):
+    scene.prelight.probe_spacing = 3
+    running = live.start(scene)
+    before = converged(running, scene).light.probes.values
+    room.data.energy *= 2
+    assert converged(running, scene).light.probes.values.sum() == pytest.approx(2 * before.sum(), rel=0.02)
 
 
 def test_live_mode_names_a_fault_and_recovers(scene, room):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from prelight.core import _native, lightmaps, vertex_sketch
+from prelight.core import _native, lightmaps, vertex_canvas
 from test_native_solver import WILD, create, sound, trace_page
 
 
@@ -85,7 +85,7 @@ def test_wild_viewers_and_places_do_no_harm(page):
         viewer.view("f4")[random.integers(20, size=3)] = random.choice(WILD, 3)
         call(_native.sight_tiles, viewer=viewer)
         assert arrays["sights"]["texels"].all()
-    places, light = np.zeros(300, vertex_sketch.PLACE), np.zeros((300, 4), np.float32)
+    places, light = np.zeros(300, vertex_canvas.PLACE), np.zeros((300, 4), np.float32)
     places["triangle"], places["weights"] = (
         random.integers(triangles, size=300),
         random.choice(WILD, (300, 2)),

@@ -7,6 +7,7 @@ import prelight
 import pytest
 import scenes
 from prelight import api
+from prelight.core import parts
 
 SETTINGS = {"texel_size": 0.1, "quality": "draft", "bounces": 2}
 
@@ -75,17 +76,39 @@ def test_a_scene_that_was_up_to_date_stays_so(scene, shelves):
     assert not api.read_bake(scene, "bake").restored.changes
 
 
-def test_each_light_group_is_merged(scene, shelves):
-    lamp, left, _ = shelves
+def test_the_probes_are_baked_alone(scene, shelves):
+    scenes.sky(0.25)
+    bakes.bake()
+    before = light_of(scene, "Floor")
+    with pytest.raises(prelight.PrelightError, match="no probes"):
+        bakes.bake(only_probes=True)
+    scene.prelight.probe_spacing = 4
+    assert bakes.bake(only_probes=True).texels == 0
+    np.testing.assert_array_equal(light_of(scene, "Floor"), before)
+    assert not prelight.changes()
+    alone = api.read_bake(scene, "bake").light.probes.values
+    bakes.bake(only=[shelves[1]])
+    np.testing.assert_array_equal(api.read_bake(scene, "bake").light.probes.values, alone)
+    bakes.bake()
+    np.testing.assert_allclose(api.read_bake(scene, "bake").light.probes.values, alone, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("role", ["lightmap", "vertex"])
+def test_each_light_group_is_merged(scene, shelves, role):
+    lamp, left, right = shelves
+    prelight.set_role([left, right], role)
     lamp.lightgroup = "Desk"
     scenes.sky(0.25)
     bakes.bake()
     before = {name: light_of(scene, name, lambda light: light.alone("Desk")) for name in ("Left", "Right")}
+    whole = light_of(scene, "Right")
     lamp.data.energy *= 2
-    bakes.bake(only=[left])
+    for _ in range(4):
+        bakes.bake(only=[left])
+    np.testing.assert_array_equal(light_of(scene, "Right"), whole)
     for name, factor in (("Left", 2), ("Right", 1)):
         desk = light_of(scene, name, lambda light: light.alone("Desk"))
-        np.testing.assert_allclose(desk, factor * before[name], rtol=0.03, atol=0.003)
+        np.testing.assert_allclose(desk, factor * before[name], rtol=0.03, atol=parts.TOLERANCE * desk.max())
         assert light_of(scene, name, lambda light: light.alone("")).mean() == pytest.approx(0.25, rel=0.03)
 
 

@@ -76,7 +76,7 @@ class Baking(Work[_Solved]):
             running if self._is_shown and running and running.scene_uid == scene.session_uid else None
         )
         self.canvas = self._live.canvas if self._live else Canvas()
-        self._slices = Slices(scene, settings) if preview else None
+        self._slices = Slices() if preview else None
         self._future = Future()
         if not preview:
             self._begin(scene)
@@ -87,7 +87,7 @@ class Baking(Work[_Solved]):
             return
         try:
             with self.progress.stage("Reading the scene", 0):
-                is_ready = self._slices.step()
+                is_ready = self._slices.step(scene, self._settings)
             if is_ready:
                 self._slices = None
                 self._begin(scene)
@@ -164,7 +164,10 @@ class Baking(Work[_Solved]):
         def shine(group: str) -> Light:
             return selection.merge(laid.lightmaps, stages.light(solver, places), group)
 
-        return solver, places, self._light(solver, places, shine)
+        light = self._light(solver, places, shine)
+        if light.groups:  # They are stored less exactly than their sum, which must stay as it was.
+            light = replace(selection.merge(laid.lightmaps, light), groups=light.groups)
+        return solver, places, light
 
     def _light(self, solver: Solver, places: stages.Places, shine: Callable[[str], Light]) -> Light:
         self.progress.pace_from_here()

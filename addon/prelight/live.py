@@ -29,8 +29,8 @@ class Live(Following):
         self._locked: Layout | None = None
         self._edits = Edits(scene)
         self._edits.has_others = True
-        self._slices = Slices(scene, self._settings)
-        self._edited_at = -float("inf")
+        self._slices = Slices()
+        self._edited_at = self._rested_at = -float("inf")
         self._is_reading = False
 
     def note(self, scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None = None) -> None:
@@ -53,12 +53,12 @@ class Live(Following):
 
     def is_due(self, scene: bpy.types.Scene) -> bool:
         """Whether there is an edit, and now is a good moment to read it. The first calls prepare that."""
-        edits = self._edits
-        edits.has_others |= sync.read_settings(scene) != self._settings
+        edits, settings, now = self._edits, sync.read_settings(scene), time.monotonic()
+        edits.has_others |= settings != self._settings
         if not self.needs_whole_scene:
-            return bool(edits)
+            return bool(edits) and now >= self._rested_at
         pause = SHAPE_PAUSE if edits.has_shapes else READING_PAUSE
-        return time.monotonic() - self._edited_at >= pause and self._slices.step()
+        return now - self._edited_at >= pause and self._slices.step(scene, settings)
 
     def refresh(self, scene: bpy.types.Scene) -> None:
         """Reads what was edited, and sets the worker to it."""
@@ -68,6 +68,7 @@ class Live(Following):
         if not edits:
             return
         self._is_reading, self._settings, before, self._snapshot = True, settings, self._snapshot, None
+        start = time.monotonic()
         try:
             snapshot = (
                 read_edits(scene, settings, before, edits) if before else sync.read_scene(scene, settings)
@@ -81,6 +82,8 @@ class Live(Following):
         finally:
             bpy.context.view_layer.update()  # Reading makes scratch data, which is no edit.
             self._is_reading, self._edits = False, Edits(scene)
+            # A sky that Cycles must evaluate would otherwise make its slider stutter.
+            self._rested_at = start + min(3 * (time.monotonic() - start), 1)
 
 
 _live: Live | None = None

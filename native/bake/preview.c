@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 
-enum { SAMPLED_TEXELS = 16, TILES_AT_ONCE = 8, FEW_LAMPS = 4 };
+enum { TILES_AT_ONCE = 8, FEW_LAMPS = 4 };
 /* Over PL_TILE_SIZE, so that it visits every texel of any tile. */
 enum { PRIME_STRIDE = 613 };
 /* In rounds of `blur`. */
@@ -123,19 +123,24 @@ bool pl_preview_sketch(pl_job *job, const pl_lightmap *page, const pl_sketch *sk
         (previewing){page, sketch_tile, list.tiles, .sketch = sketch, .wish = wish, .picture = picture});
 }
 
+/* Every texel is looked at, since the edge of a beam may cut no more than a corner of the tile. */
 static void measure_tile(const previewing *self, uint32_t tile, pl_sketching *workspace)
 {
-    workspace->count = pl_min_u32(self->page->texels.tiles.runs[tile].count, SAMPLED_TEXELS);
-    for (uint32_t i = 0; i < workspace->count; i++)
-        workspace->places[i] = texel_of(self, tile, i, workspace->count)->place;
-    pl_sketch_places(self->page->light.solver, self->sketch, self->wish, workspace);
-    pl_tile_brightness mean = {0};
-    for (uint32_t i = 0; i < workspace->count; i++) {
-        rgba shown = self->shown[texel_of(self, tile, i, workspace->count)->pixel];
-        mean.sketched += rgba_brightness(workspace->light[i]) / (float)workspace->count;
-        mean.shown += rgba_brightness(shown) / (float)workspace->count;
+    uint32_t count = workspace->count = self->page->texels.tiles.runs[tile].count;
+    pl_tile_brightness found = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        const pl_texel *texel = texel_of(self, tile, i, count);
+        workspace->places[i] = texel->place;
+        found.shown += rgba_brightness(self->shown[texel->pixel]) / (float)count;
     }
-    self->brightness[tile] = mean;
+    pl_sketch_places(self->page->light.solver, self->sketch, self->wish, workspace);
+    for (uint32_t first = 0; first < count; first += PL_LANES) {
+        float sum = 0;
+        for (uint32_t i = first; i < pl_min_u32(first + PL_LANES, count); i++)
+            sum += rgba_brightness(workspace->light[i]);
+        found.sketched = pl_max(found.sketched, sum / (float)pl_min_u32(PL_LANES, count));
+    }
+    self->brightness[tile] = found;
 }
 
 bool pl_preview_brightness(pl_job *job, const pl_lightmap *page, const pl_sketch *sketch, const rgba *picture,

@@ -20,7 +20,8 @@ typedef struct pl_tile_sight {
 } pl_tile_sight;
 
 typedef struct pl_tile_brightness {
-    float sketched, shown;
+    float sketched; /* where it is greatest, over a few texels */
+    float shown;    /* the mean */
 } pl_tile_brightness;
 
 bool pl_preview_sketch(pl_job *job, const pl_lightmap *page, const pl_sketch *sketch, const pl_wish *wish,

@@ -17,16 +17,12 @@ from .layout import Layout
 from .lightmaps import STAGE, VIEWER, Lightmaps
 from .results import Light, sun_of
 from .schedule import Schedule
-from .snapshot import Floats, Indices, Snapshot
+from .snapshot import Indices, Snapshot
 from .solver import Solver
+from .staleness import Staleness
+from .vertex_canvas import VertexCanvas
 from .vertex_light import VertexLight
-from .vertex_sketch import sketch_rows
 from .vertices import VertexPlaces
-from .wishes import is_sun_apart, wish_arrays
-
-# Shares of a tile's light that edits may have changed, in all, before it is traced again; and before it is
-# sketched, which is rougher than what it shows.
-TRACED_FROM, SKETCHED_FROM = 0.02, 0.1
 
 
 class Picture(NamedTuple):
@@ -44,34 +40,11 @@ class _Page:
     def __init__(self, size: tuple[int, int]) -> None:
         self.pixels = np.zeros((*size[::-1], 4), np.float32)
         self.maps = {"light": self.pixels}
-        # For each tile, the share of its light that has changed since it was traced, and since it was drawn.
-        self.untraced = self.undrawn = np.zeros(0, np.float32)
+        self.staleness = Staleness(0)
 
     def touch(self) -> None:
         """A view tells by identity what it must load again."""
         self.maps = {"light": self.pixels.view()}
-
-
-class _Vertices:
-    def __init__(self, places: VertexPlaces) -> None:
-        self._places, count = places, int(places.layout.row_counts.sum())
-        self.take(VertexLight(places.layout, np.zeros((count, 3, 3), np.float32), np.ones(count, np.float32)))
-
-    def take(self, light: VertexLight) -> None:
-        self.light, self._undrawn = light, np.zeros(len(light.values), np.float32)
-
-    def add_reach(self, solver: Solver) -> None:
-        wish = wish_arrays(solver.snapshot, replace(solver.settings, minimum_ambient=0))
-        theirs = sketch_rows(solver, self._places, np.ones(len(self._undrawn), bool), wish)
-        self._undrawn += _share(theirs.sum(axis=1), self.light.values.sum(axis=(1, 2)) / 3)
-
-    def sketch(self, solver: Solver, is_all_new: bool) -> None:
-        is_stale = (self._undrawn > SKETCHED_FROM) | is_all_new
-        flat = sketch_rows(solver, self._places, is_stale, wish_arrays(solver.snapshot, solver.settings))
-        self.light = replace(
-            self.light, values=np.where(is_stale[:, None, None], flat[:, None], self.light.values)
-        )
-        self._undrawn[is_stale] = 0
 
 
 class Canvas:
@@ -82,7 +55,7 @@ class Canvas:
 
     def __init__(self) -> None:
         self.picture: Picture | None = None  # a new object whenever there is more to show
-        self.taken: Picture | None = None  # for whoever shows it: the last one
+        self.milestone: Picture | None = None  # the last picture that is more than a few more tiles
         self.viewer: Viewer | None = None
         # Whether to leave every page as a bake from the start would, or only trace what edits have reached.
         self.is_exact = False
@@ -97,7 +70,7 @@ class Canvas:
         lightmaps.keep_texels()
         self._lightmaps, self._solver = lightmaps, lightmaps.solver
         self._pages = [_Page(size) for size in lightmaps.layout.page_sizes]
-        self._vertices = vertices and _Vertices(vertices)
+        self._vertices = vertices and VertexCanvas(vertices)
         self._light = Light(())
         with self._solver.progress.stage("Sketching", 0.12):
             self._sketch(is_all_new=True)
@@ -121,10 +94,7 @@ class Canvas:
     def _add_reach(self) -> None:
         self._solver.call(_native.light_sketch, {}, self._solver.settings.bounces)
         for number, page in enumerate(self._pages):
-            theirs, shown = self._lightmaps.brightness(number, page.pixels)
-            share = _share(theirs, shown)
-            # No tile is as a bake would leave it any more: every ray may have gone another way.
-            page.untraced, page.undrawn = page.untraced + share + 1e-9, page.undrawn + share
+            page.staleness.add(*self._lightmaps.brightness(number, page.pixels))
         if self._vertices:
             self._vertices.add_reach(self._solver)
 
@@ -132,32 +102,37 @@ class Canvas:
         lightmaps = self._lightmaps
         self._solver.call(_native.light_sketch, {}, self._solver.settings.bounces)
         if self._vertices:
-            self._vertices.sketch(self._solver, is_all_new)
+            if is_all_new:
+                self._vertices.outdate()
+            self._vertices.sketch(self._solver)
         for number, page in enumerate(self._pages):
             if is_all_new:
-                page.untraced, page.undrawn = np.full((2, lightmaps.find(number)), np.inf, np.float32)
-            tiles = _where(page.undrawn > SKETCHED_FROM)
-            if len(tiles):
+                page.staleness = Staleness(lightmaps.find(number))
+            if len(tiles := _where(page.staleness.to_sketch())):
                 lightmaps.sketch(number, tiles, page.pixels)
-                page.undrawn[tiles] = 0
                 page.touch()
             lightmaps.release(number)
             self._publish()
-        if not self._pages:
-            self._publish()
+        self._publish()
+        self.milestone = self.picture
 
     def _publish(self) -> None:
         snapshot, pages = self._solver.snapshot, tuple(page.maps for page in self._pages)
-        vertices = self._vertices and self._vertices.light
+        vertices = self._vertices and self._vertices.shown
         light = replace(self._light, pages=pages, vertices=vertices, sun=sun_of(snapshot), is_sun_apart=False)
         self.picture = Picture(snapshot, self._lightmaps.layout, light)
 
-    def show(self, vertices: VertexLight | None = None, **outputs: Any) -> None:
-        """Takes finished fields of `Light` other than its pages."""
-        if vertices and self._vertices and not is_sun_apart(self._solver.snapshot, self._solver.settings):
-            self._vertices.take(vertices)
+    def show(self, **outputs: Any) -> None:
+        """Takes finished fields of `Light`, other than its pages and vertices."""
         self._light = replace(self._light, **outputs)
         self._publish()
+
+    def trace_vertices(self) -> VertexLight | None:
+        if self._vertices is None:
+            return None
+        light = self._vertices.trace(self._solver, self.is_exact)
+        self._publish()
+        return light
 
     def finish(self, light: Light) -> None:
         """Shows the finished light, which also stays wherever the next edit does not reach."""
@@ -165,17 +140,16 @@ class Canvas:
             for page, maps in zip(self._pages, light.pages, strict=True):
                 page.pixels[...] = maps["light"]
                 page.touch()
-        self.picture = Picture(self._solver.snapshot, self._lightmaps.layout, light)
+        self.milestone = self.picture = Picture(self._solver.snapshot, self._lightmaps.layout, light)
 
     def trace(self, number: int) -> None:
         """Brings a page's tiles up to date."""
-        least = 0 if self.is_exact else TRACED_FROM
         lightmaps, page, progress = self._lightmaps, self._pages[number], self._solver.progress
         if not lightmaps.keeps_texels:
-            page.untraced[:] = np.inf
+            page.staleness = Staleness(lightmaps.find(number))
         viewer, schedule = self.viewer, Schedule()
         sights = self._sights(number, viewer)
-        while len(waiting := _where(page.untraced > least)):
+        while len(waiting := _where(page.staleness.to_trace(self.is_exact))):
             if viewer is not self.viewer:
                 viewer = self.viewer
                 sights = self._sights(number, viewer)
@@ -184,7 +158,7 @@ class Canvas:
                 start = time.perf_counter()
                 lightmaps.trace(number, tiles)
                 schedule.note(sights[tiles], time.perf_counter() - start)
-                page.untraced[tiles] = page.undrawn[tiles] = 0
+                page.staleness.note_traced(tiles)
                 lightmaps.show(number, tiles, page.pixels)
             page.touch()
             self._publish()
@@ -199,10 +173,6 @@ class Canvas:
                 np.linalg.inv(world_from_solver) @ viewer.eye,
             )
         return self._lightmaps.sights(number, record)
-
-
-def _share(part: Floats, whole: Floats) -> Floats:
-    return np.asarray(part / np.maximum(whole, 1e-6 * part + 1e-30))
 
 
 def _where(flags: NDArray[np.bool_]) -> Indices:

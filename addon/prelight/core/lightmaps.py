@@ -107,7 +107,7 @@ class Lightmaps:
         return sights
 
     def brightness(self, page: int, picture: Floats) -> Floats:
-        """(2, tiles): in the sketch as it is lit now, and in the picture."""
+        """(2, tiles): at its brightest in the sketch as it is lit now, and on average in the picture."""
         brightness = np.zeros((self.find(page), 2), np.float32)
         self._call(_native.measure_tiles, page, picture=picture, brightness=brightness)
         return brightness.T

@@ -28,9 +28,9 @@ class Selection:
     light: Light
     unseen: tuple[str, ...]  # the changes since the whole bake, which the rest will not show
 
-    def merge(self, lightmaps: Lightmaps, fresh: Light, group: str) -> Light:
-        """`fresh` has the light of that group on the selected copies."""
-        stored = self.light.alone(group) if self.light.groups else self.light
+    def merge(self, lightmaps: Lightmaps, fresh: Light, group: str | None = None) -> Light:
+        """`fresh` has the light of that group, by default of all, on what is selected."""
+        stored = self.light.alone(group) if self.light.groups and group is not None else self.light
         pages = list(stored.pages)
         for number in lightmaps.chosen_pages:
             is_selected = lightmaps.footprint(number)[..., None]
@@ -40,7 +40,7 @@ class Selection:
             }
         vertices = stored.vertices
         if vertices and fresh.vertices:
-            vertices = _merge_rows(vertices, fresh.vertices)
+            vertices = _merge_rows(vertices, fresh.vertices, self.copies)
         if self.has_probes:
             return replace(stored, probes=fresh.probes, reflections=fresh.reflections)
         return replace(stored, pages=tuple(pages), sun=fresh.sun, vertices=vertices)
@@ -72,8 +72,8 @@ def check_kinds(snapshot: Snapshot, settings: Settings, light: Light) -> None:
         raise PrelightError(f"The light groups are not those of the stored bake. {REMEDY}")
 
 
-def _merge_rows(stored: VertexLight, fresh: VertexLight) -> VertexLight:
-    copies = np.flatnonzero(fresh.layout.row_counts)
+def _merge_rows(stored: VertexLight, fresh: VertexLight, selected: Collection[int]) -> VertexLight:
+    copies = np.intersect1d(np.flatnonzero(fresh.layout.row_counts), list(selected)).astype(np.intp)
     counts = fresh.layout.row_counts[copies]
     is_numbered_alike = all(
         rows is None or np.array_equal(rows, before)  # type: ignore[arg-type]

@@ -71,10 +71,10 @@ def light(solver: Solver, places: Places, canvas: Canvas | None = None) -> Light
     with solver.progress.part(0.99):
         with solver.progress.part(0.05 if places.field else 0):
             probes = light_probes(solver, places.field)
+        if canvas and probes:
+            canvas.show(**probes)
         with solver.progress.part(samples / max(samples + texels, 1)):
-            vertices = light_vertices(solver, places.vertices)
-        if canvas:
-            canvas.show(vertices, **probes)
+            vertices = canvas.trace_vertices() if canvas else light_vertices(solver, places.vertices)
         with solver.progress.part(1):
             return replace(
                 places.lightmaps.bake(canvas.trace if canvas else None), vertices=vertices, **probes

@@ -1,13 +1,31 @@
 """Shows the picture of a bake under way, or of live mode, in the viewport."""
 
+import time
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
 import bpy
 import numpy as np
 
 from .. import live
-from ..core.canvas import Canvas, Viewer
+from ..core.canvas import Canvas, Picture, Viewer
 from ..output.record import has_bake
 from ..viewport import view
 from ..viewport.renderer import Eye
+
+# Where the viewport is slow to draw, pictures come seldom enough to leave the bake most of the time.
+REST_PER_DRAWING, LONGEST_REST = 5, 6.0
+
+
+@dataclass
+class _Pace:
+    taken: Picture | None = None
+    milestone: Picture | None = None
+    drawing_since: float | None = None
+    next_at: float = 0.0
+
+
+_paces: WeakKeyDictionary[Canvas, _Pace] = WeakKeyDictionary()
 
 
 def show(scene: bpy.types.Scene, canvas: Canvas) -> None:
@@ -15,12 +33,18 @@ def show(scene: bpy.types.Scene, canvas: Canvas) -> None:
     viewer, before = _viewer(), canvas.viewer
     if viewer and not (before and np.array_equal(viewer.clip_from_world, before.clip_from_world)):
         canvas.viewer = viewer
-    picture, shown = canvas.picture, view.current(scene)
-    if picture and (picture is not canvas.taken or (shown and not shown.is_preview)):
-        # A view that the artist has switched off stays off.
-        if shown or canvas.taken is None:
-            view.preview(scene, *picture)
-        canvas.taken = picture
+    pace, shown, now = _paces.setdefault(canvas, _Pace()), view.current(scene), time.monotonic()
+    if pace.drawing_since is not None and not (shown and shown.is_loading):
+        pace.next_at = now + min(REST_PER_DRAWING * (now - pace.drawing_since), LONGEST_REST)
+        pace.drawing_since = None
+    milestone, picture = canvas.milestone, canvas.picture
+    # A view that the artist has switched off stays off.
+    if picture is None or (pace.taken and not shown):
+        return
+    is_urgent = milestone is not pace.milestone or not (shown and shown.is_preview)
+    if is_urgent or (picture is not pace.taken and pace.drawing_since is None and now >= pace.next_at):
+        view.preview(scene, *picture)
+        pace.taken, pace.milestone, pace.drawing_since = picture, milestone, now
 
 
 def end(context: bpy.types.Context) -> None:
