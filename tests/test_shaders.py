@@ -29,7 +29,7 @@ def evaluate(expression, **inputs):
     reads = (
         f"vec4 {name} = texelFetch(inputs, ivec2(gl_FragCoord.x, {k}), 0);" for k, name in enumerate(inputs)
     )
-    library = source("lightmap.glsl", "basis.glsl", "sun.glsl")
+    library = source("lightmap.glsl", "basis.glsl", "sun.glsl", "encodings.glsl")
     info.fragment_source(f"{library}\nvoid main() {{ {''.join(reads)} result = vec4({expression}, 1.0); }}")
     program, frame, held = (
         gpu.shader.create_from_info(info),
