@@ -16,6 +16,8 @@ SIDE = 4
 LAYER = (3, SIDE * SIDE)
 # Pooling moves a picture of one group, exposed for that group, by at most half this share of white.
 TOLERANCE = 0.04
+# Fewer parts get a finer tolerance: each shows more, and together they take little memory.
+MANY_PARTS = 32
 LAYERS_AT_ONCE = 1 << 17
 
 Shorts = NDArray[np.uint16]
@@ -61,6 +63,7 @@ def cut(colours: Floats, progress: Progress, threads: int) -> Part:
 def pool(parts: Sequence[Part], whites: Sequence[float], progress: Progress, threads: int) -> Pooled:
     """The first part is the one that no gain changes."""
     total, step = parts[0].block_count, LAYERS_AT_ONCE // len(parts)
+    tolerance = TOLERANCE * min(1, len(parts) / MANY_PARTS) ** 0.75
     starts: list[NDArray[Any]] = [np.zeros((1, 2), np.uint32)]
     shares, layers = [np.empty((0, 4), np.uint16)], [np.empty((0, *LAYER), np.uint16)]
     for first in range(0, total, step):
@@ -76,7 +79,7 @@ def pool(parts: Sequence[Part], whites: Sequence[float], progress: Progress, thr
             "shares": np.empty((count * len(parts), 4), np.uint16),
             "layers": np.empty((count * len(parts), *LAYER), np.uint16),
         }
-        progress.call(_native.pool_parts, arrays, threads, count, TOLERANCE)
+        progress.call(_native.pool_parts, arrays, threads, count, tolerance)
         starts.append(arrays["starts"][1:] + starts[-1][-1])
         shares.append(arrays["shares"][: arrays["starts"][-1, 0]].copy())
         layers.append(arrays["layers"][: arrays["starts"][-1, 1]].copy())

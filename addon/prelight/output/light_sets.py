@@ -13,6 +13,7 @@ from ..core.snapshot import Snapshot
 from . import set_states, store
 from .baked import read_bake
 from .digests import scales_digest
+from .probes import refit_hemispheres
 from .record import (
     KEY,
     SETS_KEY,
@@ -154,12 +155,13 @@ class LightSets:
 
 
 def _show(scene: bpy.types.Scene) -> None:
-    store.show_active(scene)
     clear_colours(scene)
-    if has_bake(scene) and any(receiver.role == "vertex" for receiver in read_record(scene).receivers):
-        with suppress(PrelightError):  # A set whose files are lost must still be reached, to bake it again.
+    with suppress(PrelightError):  # A set whose files are lost must still be reached, to bake it again.
+        refit_hemispheres(scene)
+        if has_bake(scene) and any(receiver.role == "vertex" for receiver in read_record(scene).receivers):
             baked = read_bake(scene, "bake")
             show_colours(scene, baked.snapshot, baked.light.vertices)
+    store.show_active(scene)
 
 
 def shared_layout(scene: bpy.types.Scene, snapshot: Snapshot, settings: Settings) -> Layout | None:

@@ -56,9 +56,21 @@ def _encode(library: Any, pixels: NDArray[Any], kind: str, progress: Progress) -
             band = pixels[::-1][top : top + BAND_ROWS]
             band = np.minimum(band, LARGEST_HALF) if kind == "half" else band.copy()
             is_written = is_written and output.write_scanlines(top, top + len(band), 0, band)
-        if not (output.close() and is_written):
+        # A full disk may cut the file short with no error.
+        if not (output.close() and is_written and _is_whole(library, path)):
             raise PrelightError(f"Cannot write a lightmap into {folder}. Free some space on that disk.")
         return path.read_bytes()
+
+
+def _is_whole(library: Any, path: Path) -> bool:
+    source = library.ImageInput.open(str(path))
+    library.geterror()
+    if source is None:
+        return False
+    last_line = source.read_scanline(source.spec().height - 1, 0)
+    source.geterror()
+    source.close()
+    return last_line is not None
 
 
 def decode_map(encoded: bytes) -> Floats:
