@@ -23,6 +23,7 @@ import numpy as np
 import prelight
 import race
 import scenes
+from mathutils.bvhtree import BVHTree
 from vertex_lights import VertexLit, tuft
 
 BOUNCES = race.BOUNCES
@@ -45,8 +46,6 @@ def points_by_area(level, corners, normals, count):
 
 def points_in_view(corners, count):
     """The same, for fronts that are seen from the middle of the scene's lower half."""
-    from mathutils.bvhtree import BVHTree
-
     random = np.random.default_rng(0)
     tree = BVHTree.FromPolygons(
         corners.reshape(-1, 3).tolist(), np.arange(corners.size // 3).reshape(-1, 3).tolist()
@@ -58,7 +57,7 @@ def points_in_view(corners, count):
         point, normal, triangle, _ = tree.ray_cast(eye, way)
         if len(found) < count and point is not None and normal.dot(way) < 0:
             first, *others = corners[triangle]
-            weights = np.linalg.lstsq((others - first).T, point - first, rcond=None)[0]
+            weights = np.linalg.lstsq((others - first).T, np.array(point) - first, rcond=None)[0]
             found.append((triangle, (1 - weights.sum(), *weights)))
     return map(np.array, zip(*found, strict=True))
 

@@ -122,3 +122,18 @@ pl_samples pl_samples_of_cells(const pl_cells *cells)
 {
     return (pl_samples){cells->samples, cells->count, spread, cells};
 }
+
+uint32_t pl_cells_beside(const pl_cells *cells, uint32_t triangle, uint32_t cell,
+                         uint32_t beside[PL_MOST_BESIDE])
+{
+    uint32_t first = cells->firsts[triangle];
+    int32_t own_row = (int32_t)sqrtf((float)(cell - first));
+    int32_t from_middle = (int32_t)(cell - first) - own_row * (own_row + 1);
+    uint32_t count = 0;
+    for (int32_t row = own_row - 1; row <= own_row + 1 && row < (int32_t)cells->cut.divisions[triangle];
+         row++)
+        for (int32_t along = from_middle - 2; along <= from_middle + 2; along++)
+            if (-row <= along && along <= row)
+                beside[count++] = first + (uint32_t)(row * (row + 1) + along);
+    return count;
+}

@@ -3,7 +3,7 @@
 
 #include "bake/samples.h"
 
-enum { PL_MOST_DIVISIONS = 32 };
+enum { PL_MOST_DIVISIONS = 32, PL_MOST_BESIDE = 15 };
 
 typedef struct pl_cut_triangles {
     uint32_t count;
@@ -28,3 +28,7 @@ bool pl_cells_create(pl_job *job, pl_arena *arena, const pl_scene *scene, pl_cut
                      pl_cells *cells);
 
 pl_samples pl_samples_of_cells(const pl_cells *cells);
+
+/* Lists the cell and its neighbours in its triangle, and returns how many they are. */
+uint32_t pl_cells_beside(const pl_cells *cells, uint32_t triangle, uint32_t cell,
+                         uint32_t beside[PL_MOST_BESIDE]);

@@ -52,6 +52,21 @@ static void survey_points(void *context, uint32_t begin, uint32_t end, uint32_t 
         }
 }
 
+/* The mean gathered brightness of the open cells beside one, in its own triangle. */
+static float gathered_beside(const pl_lit_cells *lit, uint32_t triangle, uint32_t cell)
+{
+    uint32_t beside[PL_MOST_BESIDE];
+    uint32_t count = pl_cells_beside(&lit->cells, triangle, cell, beside);
+    float sum = 0;
+    float open = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (beside[i] == cell || !pl_may_be_buried(&lit->received[beside[i]])) {
+            sum += rgba_brightness(lit->received[beside[i]].gathered.flat);
+            open++;
+        }
+    return pl_max(sum / open, 0);
+}
+
 static float weight_of(const weighing *self, uint32_t triangle, uint32_t cell)
 {
     const pl_lit_cells *lit = self->lit;
@@ -71,7 +86,7 @@ static float weight_of(const weighing *self, uint32_t triangle, uint32_t cell)
     float mean = pl_max(around.all / around.area, 0);
     if (pl_is_buried(received, expf(around.logarithm / around.area)))
         return -BURIED_WEIGHT * lit->mean / (lit->mean + mean);
-    float own = pl_max(rgba_brightness(received->gathered.flat), 0);
+    float own = gathered_beside(lit, triangle, cell);
     float gathered = pl_clamp(around.gathered / around.area, own / NOISE, own * NOISE);
     return lit->mean /
            (lit->dark + pl_max(gathered + rgba_brightness(received->direct.flat), LEAST_SHARE * mean));

@@ -21,6 +21,8 @@ class Report:
     peak_memory: int | None  # bytes, of the whole process since it started
 
     def __str__(self) -> str:
+        if not self.pages:
+            return f"Baked vertex light in {sum(self.seconds.values()):.1f} s."
         pages = f"{len(self.pages)} page{'s' * (len(self.pages) != 1)}"
         return f"Baked {self.texels:,} texels on {pages} in {sum(self.seconds.values()):.1f} s."
 
