@@ -136,6 +136,14 @@ def test_a_normal_map_gives_the_maps_of_its_heights(name):
     assert not problems
 
 
+def test_black_round_the_islands_of_a_normal_map_is_flat():
+    colours = np.zeros((64, 128, 3), np.float32)
+    colours[16:48, 8:40] = colours_of(hills(32, 32))
+    weights = of_source(colours, kind="normal")[0].weights[..., :3]
+    np.testing.assert_allclose(weights[:, 60:110], 1 / 3, atol=0.01)
+    assert weights[16:48, 8:40].std() > 0.02
+
+
 def test_a_depth_scales_a_normal_map():
     relief, _ = of_source(colours_of(hills() * 2), kind="normal", depth=0.125)
     np.testing.assert_allclose(relief.weights, of_heights(hills() * 8).weights, atol=0.04)

@@ -15,6 +15,7 @@ LARGEST_SIDE = 8192
 _STEEPEST = 50  # of a normal map: a normal that lies in the surface would have no finite slope
 _VISIBLE_STEP = 0.3  # the height of one level, in pixels
 _LARGEST_VALUE = 1e9  # so that the squares of slopes fit a float
+_UNUSED = 0.15  # darker is the black that a bake leaves round its islands
 _SAMPLED_SIDE = 256  # pixels enough to tell what kind of image it is
 
 
@@ -105,6 +106,9 @@ def normal_colours(name: str, values: Floats) -> Floats:
     sample = _sample(values)
     if values.shape[2] == 1 or np.percentile(np.ptp(sample, axis=1), 99) < 0.03:
         raise BadRelief(name, "It is grey, so it is not a normal map.", "Trace it as a height map.")
+    is_used = np.maximum(np.maximum(values[..., :1], values[..., 1:2]), values[..., 2:]) > _UNUSED
+    used = _sample(is_used)[:, 0]
+    sample = sample[used] if used.any() else sample
     # A program that takes it for colour moves the red and green of a flat normal from a half to one of these.
     middle = np.median(sample[:, :2], axis=0)
     if np.abs(middle - 0.735).max() < 0.04:
@@ -114,13 +118,13 @@ def normal_colours(name: str, values: Floats) -> Floats:
     if not sample[:, 2].any():  # two channels, as BC5 keeps them
         rest = 1 - np.square(2 * values[..., :2] - 1).sum(axis=2)
         values = np.dstack([values[..., :2], 0.5 + 0.5 * np.sqrt(np.maximum(rest, 0))])
-    if not _looks_like_normals(_sample(values)):
+    if not (used.any() and _looks_like_normals(_sample(values)[used])):
         raise BadRelief(
             name,
             "It is not a tangent-space normal map: its colours are not normals that face outward.",
             "Choose the bluish one.",
         )
-    return values
+    return values if is_used.all() else np.where(is_used, values, np.array([0.5, 0.5, 1], np.float32))
 
 
 def from_heights(name: str, heights: Floats, steps: Steps) -> Terrain:
