@@ -58,3 +58,26 @@ def test_live_mode_ends_at_the_stored_bake_and_the_selection_is_baked_alone(leve
     level.run("crate.select_set(True)")
     level.click("Bake Selected")
     level.wait(f"prelight.last_report().texels < {whole} / 10")
+
+
+def test_a_dragged_lamp_is_followed_and_then_live_mode_rests(level):
+    level.run("""
+        grey = scenes.image([[(0.5, 0.5, 0.5)] * 4] * 4)
+        paint = lambda tree: scenes.node(tree, "TexImage", image=grey)
+        stone = scenes.material(lambda tree: scenes.node(tree, "BsdfDiffuse", {"Color": paint(tree)}))
+        bpy.data.objects["Floor"].data.materials.append(stone)
+        lamp.select_set(True)
+    """)
+    level.click("prelight.live")
+    level.wait(IS_CURRENT)
+    level.point()
+    level.press("G")
+    level.point(level.run("area().x + area().width // 3 + 90, area().y + 60"))
+    level.wait(f"{IS_CURRENT} and shown.showing.snapshot.lamps[0].world_from_lamp[:2, 3].any()")
+    assert level.run("len(bpy.context.window.modal_operators)") == 1
+    level.press("RET")
+    level.run("bpy.ops.object.light_add(location=(3, 3, 2)); None")
+    level.wait(f"{IS_CURRENT} and len(shown.showing.snapshot.lamps) == 2")
+    level.run("picture = live.running().canvas.picture; import time; until = time.monotonic() + 1")
+    level.wait("time.monotonic() > until")
+    assert level.run("live.running().canvas.picture is picture")

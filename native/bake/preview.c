@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 
-enum { TILES_AT_ONCE = 8, FEW_LAMPS = 4 };
+enum { TILES_AT_ONCE = 8 };
 /* Over PL_TILE_SIZE, so that it visits every texel of any tile. */
 enum { PRIME_STRIDE = 613 };
 /* In rounds of `blur`. */
@@ -98,9 +98,9 @@ static void blur(const uint32_t *pixels, uint32_t count, uint32_t width, uint32_
 static void sketch_tile(const previewing *self, uint32_t tile, pl_sketching *workspace)
 {
     const pl_solver *solver = self->page->light.solver;
-    const pl_lamp_tree *lamps = &solver->sources.baked;
+    const pl_lamp_tree *lamps = &solver->sources.sunless;
     uint32_t count = workspace->count = self->page->texels.tiles.runs[tile].count;
-    uint32_t stride = lamps->lamp_count <= FEW_LAMPS ? 1 : PRIME_STRIDE;
+    uint32_t stride = lamps->lamp_count <= PL_FEW_LAMPS ? 1 : PRIME_STRIDE;
     uint32_t pixels[PL_TILE_SIZE];
     for (uint32_t i = 0; i < count; i++) {
         const pl_texel *texel = texel_of(self, tile, i * stride % count, count);
@@ -112,7 +112,7 @@ static void sketch_tile(const previewing *self, uint32_t tile, pl_sketching *wor
     blur(pixels, count, self->page->texels.width, stride > 1 ? MANY_LAMPS_BLUR : has_near_lamps,
          workspace->light);
     for (uint32_t i = 0; i < count; i++)
-        self->picture[pixels[i]] = workspace->light[i];
+        self->picture[pixels[i]] = pl_sketched(workspace, i);
 }
 
 bool pl_preview_sketch(pl_job *job, const pl_lightmap *page, const pl_sketch *sketch, const pl_wish *wish,
@@ -137,7 +137,7 @@ static void measure_tile(const previewing *self, uint32_t tile, pl_sketching *wo
     for (uint32_t first = 0; first < count; first += PL_LANES) {
         float sum = 0;
         for (uint32_t i = first; i < pl_min_u32(first + PL_LANES, count); i++)
-            sum += rgba_brightness(workspace->light[i]);
+            sum += rgba_brightness(pl_sketched(workspace, i));
         found.sketched = pl_max(found.sketched, sum / (float)pl_min_u32(PL_LANES, count));
     }
     self->brightness[tile] = found;

@@ -9,7 +9,9 @@ enum { PATCH_LINKS = 96 };
 
 static const pl_direct_effort PATCH_EFFORT = {
     .groups = 8, .samples = 8, .most_samples = 4, .most_refined = 4, .tolerance = INFINITY};
-static const pl_direct_effort PLACE_EFFORT = {
+static const pl_direct_effort FEW_EFFORT = {
+    .groups = PL_FEW_LAMPS, .samples = 100, .most_samples = 1, .most_refined = 1, .tolerance = INFINITY};
+static const pl_direct_effort MANY_EFFORT = {
     .groups = 8, .samples = 3, .most_samples = 1, .most_refined = 1, .tolerance = INFINITY};
 
 static bool build_network(pl_job *job, const pl_solver *solver, pl_network *network)
@@ -166,14 +168,32 @@ PL_INLINE rgba ambient_at(const pl_sketch *sketch, uint32_t grid, pl_spot spot, 
     return sum.a > 1e-20f ? rgba_scale(sum, 1 / sum.a) : rgba_grey(0);
 }
 
+/* One for each lit side of each place. The two halves of a receiver are two of these, so each gets one ray
+ * where it would get two. */
+typedef struct spot_list {
+    pl_spot spots[2 * PL_TILE_SIZE];
+    uint32_t owners[2 * PL_TILE_SIZE];
+    float shares[2 * PL_TILE_SIZE];
+    uint32_t count;
+} spot_list;
+
+static void add_lamps(pl_tracer *tracer, const pl_lamp_tree *lamps, float ambient, const spot_list *list,
+                      pl_sketching *self, rgba *light)
+{
+    if (!lamps->lamp_count)
+        return;
+    pl_light_directly(tracer, lamps, lamps->lamp_count <= PL_FEW_LAMPS ? &FEW_EFFORT : &MANY_EFFORT,
+                      &self->tile, UINT32_MAX, ambient, &self->direct);
+    for (uint32_t s = 0; s < list->count; s++)
+        light[list->owners[s]] = rgba_step(
+            light[list->owners[s]], rgba_from(pl_direct_half(&self->direct, s % 2, s / 2)), list->shares[s]);
+}
+
 PL_KERNEL void sketch_places(const pl_solver *solver, const pl_sketch *sketch, const pl_wish *wish,
                              pl_sketching *self)
 {
     const pl_scene *scene = &solver->scene;
-    /* The two halves of a receiver are two spots here, so each spot gets one ray where it would get two. */
-    pl_spot spots[2 * PL_TILE_SIZE];
-    uint32_t owners[2 * PL_TILE_SIZE];
-    float shares[2 * PL_TILE_SIZE];
+    spot_list list;
     uint32_t count = 0;
     surroundings around = {0};
     float ambient = 0;
@@ -183,32 +203,32 @@ PL_KERNEL void sketch_places(const pl_solver *solver, const pl_sketch *sketch, c
         uint32_t side_count = sides == (PL_LIT_ON_FRONT | PL_LIT_ON_BACK) ? 2 : 1;
         self->light[i] = rgba_grey(0);
         for (uint32_t side = 0; side < side_count; side++, count++) {
-            spots[count] = pl_spot_at(scene, place, side || sides == PL_LIT_ON_BACK);
-            owners[count] = i;
-            shares[count] = 1 / (float)side_count;
-            rgba light = ambient_at(sketch, grid_of(sketch, place.triangle), spots[count], &around);
-            self->light[i] = rgba_step(self->light[i], light, shares[count]);
+            list.spots[count] = pl_spot_at(scene, place, side || sides == PL_LIT_ON_BACK);
+            list.owners[count] = i;
+            list.shares[count] = 1 / (float)side_count;
+            rgba light = ambient_at(sketch, grid_of(sketch, place.triangle), list.spots[count], &around);
+            self->light[i] = rgba_step(self->light[i], light, list.shares[count]);
         }
         ambient += rgba_brightness(self->light[i]) / (float)self->count;
     }
+    list.count = count;
     pl_tile *tile = &self->tile;
     tile->count = (count + 1) / 2;
     tile->spot_count = 2;
     tile->seed = pl_place_seed(self->places[0]);
     for (uint32_t s = 0; s < 2 * tile->count; s++)
-        pl_tile_set(tile, s / 2, s % 2, spots[pl_min_u32(s, count - 1)]);
+        pl_tile_set(tile, s / 2, s % 2, list.spots[pl_min_u32(s, count - 1)]);
     pl_tracer tracer = {.scene = scene, .view = *pl_view_of(scene, self->places[0].triangle)};
-    pl_light_directly(&tracer, &solver->sources.baked, &PLACE_EFFORT, tile, UINT32_MAX, ambient,
-                      &self->direct);
-    pl_wish flat = {.least_ambient = wish->least_ambient};
-    for (uint32_t i = 0, s = 0; i < self->count; i++) {
-        pl_shade direct = {0};
-        for (; s < count && owners[s] == i; s++)
-            direct.flat =
-                rgba_step(direct.flat, rgba_from(pl_direct_half(&self->direct, s % 2, s / 2)), shares[s]);
-        self->light[i] = pl_finish_shade(&flat, &(pl_shade){.flat = self->light[i]}, &direct, 1).flat;
-        self->light[i].a = 1;
+    const pl_sources *sources = &solver->sources;
+    for (uint32_t i = 0; i < self->count; i++) {
+        self->light[i] = pl_finish_shade(&(pl_wish){.least_ambient = wish->least_ambient},
+                                         &(pl_shade){.flat = self->light[i]}, &(pl_shade){0}, 1)
+                             .flat;
+        self->sunlight[i] = rgba_grey(0);
     }
+    add_lamps(&tracer, &sources->sunless, ambient, &list, self, self->light);
+    if (sources->baked.lamp_count > sources->sunless.lamp_count)
+        add_lamps(&tracer, &sources->sun, ambient, &list, self, self->sunlight);
 }
 
 void pl_sketch_places(const pl_solver *solver, const pl_sketch *sketch, const pl_wish *wish,
@@ -245,7 +265,7 @@ static void sketch_run(void *context, uint32_t begin, uint32_t end, uint32_t wor
         if (count)
             sketch_places(self->solver, self->sketch, self->wish, work);
         for (uint32_t i = 0; i < count; i++)
-            self->light[owners[i]] = work->light[i];
+            self->light[owners[i]] = pl_sketched(work, i);
     }
 }
 

@@ -6,6 +6,10 @@
 #pragma once
 
 #include "bake/receivers.h"
+#include "image/image.h"
+
+/* Up to so many lamps each get a ray from every place. Among more, rays go by chance. */
+enum { PL_FEW_LAMPS = 4 };
 
 /* Irradiance / pi from each of the six ways, times a weight, which is in alpha. */
 typedef struct pl_ambient_cube {
@@ -22,11 +26,12 @@ typedef struct pl_sketch {
     bool is_lit;
 } pl_sketch;
 
-/* One worker's. The caller fills `places`, whose triangles share a view, and reads `light`. */
+/* One worker's. The caller fills `places`, whose triangles share a view, and reads the light. */
 typedef struct pl_sketching {
     pl_place places[PL_TILE_SIZE];
     uint32_t count;
-    rgba light[PL_TILE_SIZE]; /* irradiance / pi of the lit sides, with the sun */
+    /* Irradiance / pi of the lit sides. The sun's has no noise to blur away, and so comes apart. */
+    rgba light[PL_TILE_SIZE], sunlight[PL_TILE_SIZE];
     pl_tile tile;
     pl_direct direct;
 } pl_sketching;
@@ -43,5 +48,12 @@ void pl_sketch_places(const pl_solver *solver, const pl_sketch *sketch, const pl
  * triangle without area. */
 bool pl_sketch_many(pl_job *job, const pl_solver *solver, const pl_sketch *sketch, const pl_wish *wish,
                     const pl_place *places, uint32_t count, rgba *light);
+
+PL_INLINE rgba pl_sketched(const pl_sketching *self, uint32_t place)
+{
+    rgba sum = rgba_clamp(rgba_add(self->light[place], self->sunlight[place]), 0, PL_BRIGHTEST);
+    sum.a = 1;
+    return sum;
+}
 
 void pl_sketch_destroy(pl_sketch *sketch);
