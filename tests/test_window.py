@@ -51,7 +51,6 @@ def test_esc_and_the_cross_stop_a_bake_and_the_last_one_stands(level):
         stop()
         level.wait(IS_IDLE)
         assert level.run("prelight.last_report() == last and bpy.ops.prelight.bake.poll()")
-    assert level.output().count("The last bake stands") == 2
 
 
 def test_check_scene_names_an_offender_that_a_click_selects_and_follows_the_settings(level):

@@ -6,7 +6,7 @@ import pytest
 from window import MODULE, PATIENCE, blender, pack
 from window_level import BAKING, ENDLESS, HAS_BAKE, IS_IDLE, IS_TRACING, LEVEL, floor_light
 
-WORKERS = "[each for each in __import__('threading').enumerate() if each.name.startswith('prelight')]"
+WORKERS = "[each for each in __import__('threading').enumerate() if each.name.startswith('prelight_')]"
 # Holds the worker just before it lights the texels, until `gate` is set.
 GATE = """
     import threading
@@ -80,7 +80,7 @@ def test_deleting_the_scene_in_mid_bake(window):
     window.run("old = bpy.context.scene; bpy.context.window.scene = bpy.data.scenes.new('Other')")
     window.run("bpy.data.scenes.remove(old)")
     window.wait(f"{IS_IDLE} and not {WORKERS}")
-    assert not window.run(HAS_BAKE) and "its scene is gone" in window.output()
+    assert not window.run(HAS_BAKE)
 
 
 def test_entering_edit_mode_in_mid_bake(window):

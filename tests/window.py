@@ -51,6 +51,14 @@ def install(home):
     return home
 
 
+def save_picture(path, pixels):
+    from prelight.sync import open_image_io
+
+    picture = open_image_io().ImageBuf(np.ascontiguousarray(pixels))
+    picture.specmod().attribute("compression", "jpeg:85")
+    assert picture.write(str(path))
+
+
 class Window:
     """Places on the screen are in pixels from the bottom left, as Blender counts."""
 
@@ -94,8 +102,8 @@ class Window:
         assert has_worked, answer
         return answer
 
-    def wait(self, condition):
-        end = time.monotonic() + PATIENCE
+    def wait(self, condition, seconds=PATIENCE):
+        end = time.monotonic() + seconds
         while not self.run(f"bool({condition})"):
             assert time.monotonic() < end, f"Still not {condition}:\n{self.output()}"
             time.sleep(0.02)
@@ -159,23 +167,22 @@ class Window:
         self.settle()
         return self.run("[name for names in drawn for name in names]")
 
-    def pixels(self):
-        """The screen, as (height, width, 3) bytes with rows top-down."""
+    def pixels(self, of=None):
+        """(height, width, 3) bytes, rows top-down: the screen, or an area or region such as "region('UI')"."""
         self.settle()
         dump = (self._home / "Xvfb_screen0").read_bytes()  # in the format of xwd
         header = struct.unpack(">25I", dump[:100])
         width, height, start = header[4], header[5], header[0] + 12 * header[19]
-        return np.frombuffer(dump, np.uint8, width * height * 4, start).reshape(height, width, 4)[..., 2::-1]
+        screen = np.frombuffer(dump, np.uint8, width * height * 4, start).reshape(height, width, 4)[
+            ..., 2::-1
+        ]
+        if of is None:
+            return screen
+        x, y, width, height = self.run(f"part = {of}; part.x, part.y, part.width, part.height", False)
+        return screen[::-1][y : y + height, x : x + width][::-1]
 
     def screenshot(self, path, of=None):
-        """Saves the screen, or the rectangle of the area or region that `of` names: "region('UI')"."""
-        from prelight.sync import open_image_io
-
-        pixels = self.pixels()
-        if of:
-            x, y, width, height = self.run(f"part = {of}; part.x, part.y, part.width, part.height")
-            pixels = pixels[::-1][y : y + height, x : x + width][::-1]
-        assert open_image_io().ImageBuf(np.ascontiguousarray(pixels)).write(str(path))
+        save_picture(path, self.pixels(of))
 
     def output(self):
         """What Blender has printed since the last call."""

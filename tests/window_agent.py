@@ -10,6 +10,7 @@ import bpy
 WIDGETS = ("operator", "operator_menu_enum", "prop", "prop_enum", "label", "menu", "popover", "progress")
 drawn = []  # of each widget since the last `redraw`, the names that it goes by
 wanted = None  # the first widget of this name is drawn red
+marked = []  # what tells that widget from others of its name
 
 
 def area(kind="VIEW_3D"):
@@ -28,6 +29,7 @@ def redraw(mark=None):
     global wanted
     wanted = mark
     drawn.clear()
+    marked.clear()
     region("UI").tag_redraw()
     area("PROPERTIES").tag_redraw()
 
@@ -36,8 +38,10 @@ def panels():
     return [p for p in bpy.types.Panel.__subclasses__() if p.is_registered and "prelight" in p.__module__]
 
 
-def fold(labels):
+def fold(labels, alone=False):
     """Opens the sidebar's sections of these labels, or all for None, and closes the rest but Bake.
+
+    With `alone`, it closes that too.
 
     Python cannot fold a panel, but Blender takes one under a new name for a new one.
     """
@@ -48,7 +52,7 @@ def fold(labels):
     for panel in reversed(sections):
         bpy.utils.unregister_class(panel)
     for panel in sections:
-        is_open = labels is None or panel.bl_label in (*labels, "Bake")
+        is_open = labels is None or panel.bl_label in (*labels, "" if alone else "Bake")
         options = set(getattr(panel, "bl_options", ())) - {"DEFAULT_CLOSED"}
         panel.bl_idname = names[panel.__name__]
         panel.bl_options = options if is_open else options | {"DEFAULT_CLOSED"}
@@ -66,7 +70,9 @@ def watched(layout, name):
     def draw(*arguments, **options):
         names = [each for each in (*arguments, options.get("text")) if isinstance(each, str) and each]
         before = layout.alert
-        layout.alert = before or (wanted in names and not any(wanted in earlier for earlier in drawn))
+        if wanted in names:
+            marked.append((names, sys._getframe(1).f_lineno, bpy.context.area.type))
+            layout.alert = marked[-1] == marked[0]
         drawn.append(names)
         made = found(*arguments, **options)
         layout.alert = before
