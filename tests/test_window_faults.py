@@ -139,12 +139,16 @@ def test_a_cycles_render_before_during_and_after(window):
     before = window.run("rendered()")
     start(window, GATE)
     assert window.run("rendered()") == before and max(before[::4]) > 0.1
-    window.run("scene.cycles.samples = 10**7; bpy.ops.render.render('INVOKE_DEFAULT'); gate.set()")
-    window.wait(f"{BAKING}.is_done")
-    window.pixels()
-    assert window.run(f"bpy.app.is_job_running('RENDER') and not {HAS_BAKE}")
-    window.press("ESC")
-    window.wait(f"{IS_IDLE} and not bpy.app.is_job_running('RENDER')")
+    window.run(f"""
+        gate.set()
+        {BAKING}.wait()
+        stored_by_then = []
+        bpy.app.handlers.render_complete.append(lambda *_: stored_by_then.append("prelight_bake" in scene))
+        scene.cycles.samples, scene.cycles.time_limit = 10**7, 1
+        bpy.ops.render.render("INVOKE_DEFAULT")
+    """)
+    window.wait(IS_IDLE)
+    assert window.run("stored_by_then") == [False]
     assert floor_light(window) == pytest.approx(1, rel=0.04)
     assert window.run("scene.cycles.samples = 2; rendered()") == before
 

@@ -168,7 +168,7 @@ class Window:
         return self.run("[name for names in drawn for name in names]")
 
     def pixels(self, of=None):
-        """(height, width, 3) bytes, rows top-down: the screen, or an area or region such as "region('UI')"."""
+        """(height, width, 3) bytes, rows top-down: the screen, or a part such as "region('UI')"."""
         self.settle()
         dump = (self._home / "Xvfb_screen0").read_bytes()  # in the format of xwd
         header = struct.unpack(">25I", dump[:100])
