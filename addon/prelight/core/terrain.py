@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _native, slopes
 from .errors import PrelightError, Problem
@@ -57,7 +59,7 @@ def _check_numbers(name: str, values: Floats) -> None:
         )
 
 
-def _sample(values: Floats) -> Floats:
+def _sample(values: NDArray[Any]) -> NDArray[Any]:
     stride = 1 + max(values.shape[:2]) // _SAMPLED_SIDE
     return values[::stride, ::stride].reshape(-1, values.shape[2])
 
