@@ -99,7 +99,7 @@ class Window:
             has_worked, answer = self._agent.recv()
         except EOFError:
             raise AssertionError(f"Blender has ended:\n{self.output()}") from None
-        assert has_worked, answer
+        assert has_worked, f"{answer}\n{self.output()}"
         return answer
 
     def wait(self, condition, seconds=PATIENCE):
