@@ -16,6 +16,7 @@ from window_level import BAKING, IS_IDLE, VIEW  # noqa: E402
 
 SIZE = (1500, 900)
 THROUGH_THE_CAMERA = """
+    bpy.context.preferences.system.use_region_overlap = False
     space = area().spaces[0]
     space.region_3d.view_perspective, space.region_3d.view_camera_zoom = "CAMERA", 30
     space.show_region_toolbar = space.show_region_tool_header = space.show_gizmo = False

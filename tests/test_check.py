@@ -1,5 +1,7 @@
 """Check Scene: its problems are the bake's, and its forecast has the bake's pages."""
 
+import time
+
 import bpy
 import prelight
 import pytest
@@ -55,6 +57,16 @@ def test_other_settings_are_forecast_without_reading_the_scene_again(scene):
     fine = Checking(scene, read_settings(scene, texel_size=0.01, quality="final"), first).result().forecast
     assert fine.lightmap_memory == pytest.approx(4 * coarse.lightmap_memory, rel=0.15)
     assert fine.seconds > coarse.seconds and fine.bake_memory > coarse.bake_memory
+
+
+def test_a_scene_can_be_read_in_slices(scene):
+    add_lamp()
+    scenes.plane()
+    checking = Checking(scene, read_settings(scene, **QUICK), in_slices=True)
+    while not checking.is_done:
+        checking.advance(scene)
+        time.sleep(0.01)
+    assert checking.result().forecast.pages == prelight.check_scene(**QUICK).forecast.pages
 
 
 def test_a_subject_leads_to_its_objects(scene):

@@ -92,7 +92,7 @@ def test_entering_edit_mode_in_mid_bake(window):
     finish(window)
     assert window.run("bpy.context.mode") == "EDIT_MESH"
     window.press("TAB")
-    assert window.run("bpy.context.mode, 'Lightmap' in floor.data.uv_layers") == ("OBJECT", True)
+    assert window.run("bpy.context.mode, len(prelight.changes())") == ("OBJECT", 0)
     assert floor_light(window) == pytest.approx(1, rel=0.04)
 
 
@@ -148,7 +148,7 @@ def test_a_cycles_render_before_during_and_after(window):
         bpy.ops.render.render("INVOKE_DEFAULT")
     """)
     window.wait(IS_IDLE)
-    assert window.run("stored_by_then") == [False]
+    assert window.run("stored_by_then[0]") is False
     assert floor_light(window) == pytest.approx(1, rel=0.04)
     assert window.run("scene.cycles.samples = 2; rendered()") == before
 

@@ -54,7 +54,7 @@ class Checking(Work[None]):
         super().__init__()
         self.settings, self._scene_name = settings, scene.name
         self.checkup: Checkup | None = earlier.checkup if earlier else None
-        self._slices, self._future = Slices(scene, settings) if in_slices else None, Future()
+        self._slices, self._future = Slices() if in_slices else None, Future()
         if not in_slices:
             self._begin(earlier._found if earlier else self._read(scene))
 
@@ -63,7 +63,7 @@ class Checking(Work[None]):
             return
         try:
             with self.progress.stage("Reading the scene", 0):
-                is_ready = self._slices.step()
+                is_ready = self._slices.step(scene, self.settings)
             if is_ready:
                 self._begin(self._read(scene))
         except Exception as error:

@@ -165,7 +165,7 @@ static pl_meshes make_meshes(void)
     SPOIL(vertices, 20), SPOIL(vertex_starts, 30), SPOIL(triangle_starts, 30);
     return (pl_meshes){MESHES,          MESHES * VERTICES, ALL_TRIANGLES, vertex_starts,
                        triangle_starts, metrics,           positions,     vertices,
-                       loops,           normals,           faces};
+                       loops,           normals,           NULL,          faces};
 }
 
 static pl_arrange_def make_arrangement(uint32_t chart_count)

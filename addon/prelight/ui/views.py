@@ -97,13 +97,13 @@ class PRELIGHT_PT_views(bpy.types.Panel):
 def draw_views(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     shown = view.current(context.scene)
     active = shown.style.mode if shown else "OFF"
-    row = layout.row(align=True)
+    split = layout.split(factor=0.68, align=True)
+    row = split.row(align=True)
     for mode, label in _AT_HAND.items():
         row.operator("prelight.view", text=label, depress=mode == active).mode = mode
-    label = next((label for mode, label, _ in MODES if mode == active and mode not in _AT_HAND), "More")
-    wide = row.row(align=True)
-    wide.ui_units_x = 4.5
-    wide.popover("PRELIGHT_PT_views", text=label)
+    split.popover("PRELIGHT_PT_views", text="More")
+    if active not in _AT_HAND:
+        layout.label(text=next(label for mode, label, _ in MODES if mode == active), icon="HIDE_OFF")
 
 
 CLASSES = (PRELIGHT_OT_view, PRELIGHT_OT_refresh_view, PrelightView, PRELIGHT_PT_views)
