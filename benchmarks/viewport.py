@@ -25,7 +25,7 @@ from prelight.viewport.stage import Stage
 from prelight.viewport.style import Style
 from prelight.viewport.textures import table
 from prelight.viewport.view_transform import view_transform_table
-from prelight.viewport.window import STEP_SECONDS
+from prelight.viewport.window import LONGEST_STEP_SECONDS
 
 LONGEST_FREEZE = 0.25
 
@@ -33,7 +33,7 @@ LONGEST_FREEZE = 0.25
 def loading(renderer):
     steps = []
     while renderer.is_loading:
-        steps.append(timed(renderer.load, STEP_SECONDS)[0])
+        steps.append(timed(renderer.load, LONGEST_STEP_SECONDS)[0])
     return steps
 
 

@@ -81,11 +81,12 @@ vec3 smoothed()
     return mix(shown_at(0, 0), shown_at(across.x, across.y), share);
 }
 
-/* Blender rounds the same triangles a little otherwise, so the bake is drawn slightly nearer. */
+/* Blender rounds the same triangles a little otherwise, and its grid lies on many a floor. So the bake is
+ * drawn slightly nearer. */
 float covering_depth(float depth)
 {
     float slope = max(depth_at(1, 0), depth_at(-1, 0)) + max(depth_at(0, 1), depth_at(0, -1)) - 2.0 * depth;
-    float nearer = 0.25 * abs(slope) + 3e-7;
+    float nearer = 0.75 * abs(slope) + 3e-7;
     if (is_marked(MARK_RESHAPED, 0, 0)) {
         nearer += lead.x + lead.y * depth;
     }

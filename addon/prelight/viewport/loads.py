@@ -7,15 +7,15 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import islice
+from threading import TIMEOUT_MAX
 from typing import Any
 
-AHEAD = 2  # loads that are prepared before their turn; more would only fill memory
+AHEAD = 4  # loads that are prepared before their turn; more would only fill memory
 
 
 @dataclass
 class _Load:
-    inputs: tuple[object, ...]
-    prepare: Callable[[], Any]
+    prepare: Callable[[], Any] | None
     upload: Callable[[Any], Any]
     prepared: Future[Any] | None = None
 
@@ -43,13 +43,13 @@ class Loads:
         key: Hashable,
         inputs: tuple[object, ...],
         upload: Callable[[Any], Any],
-        prepare: Callable[[], Any] = lambda: None,
+        prepare: Callable[[], Any] | None = None,
     ) -> None:
         """Does nothing if `inputs` are the very objects of last time. `prepare` runs on another thread."""
         known = self._inputs.get(key)
         if known is None or len(known) != len(inputs) or not all(map(operator.is_, known, inputs)):
             # A load that waits already keeps its place, or a stream of updates could starve it.
-            self._inputs[key], self._waiting[key] = inputs, _Load(inputs, prepare, upload)
+            self._inputs[key], self._waiting[key] = inputs, _Load(prepare, upload)
 
     def get(self, key: Hashable) -> Any:
         return self._made.get(key)
@@ -64,11 +64,11 @@ class Loads:
         deadline = time.perf_counter() + seconds
         while self._waiting:
             for load in islice(self._waiting.values(), AHEAD):
-                load.prepared = load.prepared or self._worker.submit(load.prepare)
+                if load.prepare and not load.prepared:
+                    load.prepared = self._worker.submit(load.prepare)
             key, load = next(iter(self._waiting.items()))
             left = deadline - time.perf_counter()
-            assert load.prepared
-            if left <= 0 or not wait([load.prepared], None if left == math.inf else left).done:
+            if left <= 0 or (load.prepared and wait([load.prepared], min(left, TIMEOUT_MAX)).not_done):
                 return
             del self._waiting[key]
-            self._made[key] = load.upload(load.prepared.result())
+            self._made[key] = load.upload(load.prepared and load.prepared.result())

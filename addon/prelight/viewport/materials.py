@@ -113,7 +113,7 @@ def _surface(
             later.want((name, number), (surface,), partial(_take_print, surface, name, wanted))
     if detail:
         normals = detail.normals
-        levels = partial(pyramid, normals) if isinstance(normals, np.ndarray) else lambda: None
+        levels = partial(pyramid, normals) if isinstance(normals, np.ndarray) else None
         later.want(("normals", number), (surface,), partial(surface.take_normals, detail), levels)
         if relief := detail.relief:
             later.want(("relief", number), (surface,), lambda _: surface.take_relief(relief.weights))

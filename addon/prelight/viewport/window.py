@@ -1,6 +1,7 @@
 """The view in Blender's windows. Each redraw loads a little of what is new, and asks for another."""
 
-from collections.abc import Collection, Iterator
+import time
+from collections.abc import Callable, Collection, Iterator
 
 import blf
 import bpy
@@ -18,6 +19,8 @@ from .style import Style
 from .view_transform import view_settings, view_transform_table
 
 STEP_SECONDS = 0.05  # after which one redraw or one tick of a timer starts no further work
+# Where each redraw is slow anyway, loading may take as long as the last one did, up to this.
+LONGEST_STEP_SECONDS = 0.12
 # The share of its distance by which a subdivided surface is drawn nearer than it is.
 LEAD = 0.02
 
@@ -31,7 +34,7 @@ class View:
         self._display: Display | None = None
         self.report: Report | None = None  # of the stored bake, if that is what it shows
         self.reading: Iterator[None] | None = None  # the steps that are left of reading the stored bake
-        self.fault = ""
+        self.fault, self._loaded_at = "", 0.0
         self.stage: Stage | None = None
         self._drawn: Stage | None = None  # An older stage stays on view until the newest is whole.
         self._frames: dict[int, Frame] = {}
@@ -94,19 +97,28 @@ class View:
             self._view_settings = settings
             bpy.app.timers.register(self._take_view_transform)  # No datablock may be made during a redraw.
         if self.stage.renderer.is_loading:
-            self.stage.renderer.load(STEP_SECONDS)
+            since = time.perf_counter() - self._loaded_at
+            self.stage.renderer.load(min(max(since, STEP_SECONDS), LONGEST_STEP_SECONDS))
+            self._loaded_at = time.perf_counter()
             if not bpy.app.timers.is_registered(redraw):
                 bpy.app.timers.register(redraw)  # A redraw that is asked for during one is forgotten.
         if self.stage.renderer.is_whole:
             self._drawn = self.stage
         if self._drawn:
-            renderer, actors, frame = self._drawn.renderer, self._drawn.actors(context), self._frame(context)
-            renderer.draw(
-                frame, Eye(context.region_data.view_matrix, context.region_data.window_matrix), actors
-            )
-            renderer.cover(frame, actors)
-            self._display = self._display or Display(self._view_transform)
-            self._display.draw(frame, self.style, _screen(context))
+            renderer, actors = self._drawn.renderer, self._drawn.actors(context)
+
+            def surfaces(frame: Frame, eye: Eye) -> None:
+                renderer.draw(frame, eye, actors)
+                renderer.cover(frame, actors)
+
+            self.lay_over(context, surfaces)
+
+    def lay_over(self, context: bpy.types.Context, draw: Callable[[Frame, Eye], None]) -> None:
+        """`draw` clears and fills a frame, which is then shown against the viewport's depth."""
+        frame = self._frame(context)
+        draw(frame, Eye(context.region_data.view_matrix, context.region_data.window_matrix))
+        self._display = self._display or Display(self._view_transform)
+        self._display.draw(frame, self.style, _screen(context))
 
     def _frame(self, context: bpy.types.Context) -> Frame:
         key, size = context.region.as_pointer(), tuple(gpu.state.viewport_get()[2:])
