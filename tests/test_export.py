@@ -1,6 +1,11 @@
 """What an engine finds in the export folder."""
 
 import json
+import re
+import resource
+import subprocess
+import sys
+from dataclasses import fields
 from math import pi
 from pathlib import Path
 
@@ -10,9 +15,11 @@ import prelight
 import pytest
 import scenes
 from bakes import add_lamp, assert_lit, bake, export, file_state
-from exports import read_pixels
+from exports import Export, read_pixels
 from prelight import PrelightError
+from prelight.core.export_options import ExportOptions
 from prelight.core.progress import Progress
+from test_docs import ROOT, row
 
 
 @pytest.fixture
@@ -246,7 +253,7 @@ def test_an_export_removes_its_own_old_pages_and_nothing_else(floor, tmp_path):
     assert (tmp_path / "outside.txt").exists()
 
 
-@pytest.mark.parametrize("name", ["scene.glb", "manifest.json", "lightmap_0.exr"])
+@pytest.mark.parametrize("name", ["scene.glb", "manifest.json", "lightmap_0.exr", "mip1_lightmap_0.png"])
 def test_a_file_that_no_export_wrote_is_not_overwritten(floor, tmp_path, name):
     (tmp_path / name).write_text("[]")
     bake()
@@ -281,3 +288,55 @@ def test_a_cancelled_first_export_leaves_no_folder(floor, tmp_path):
     with pytest.raises(prelight.Cancelled):
         prelight.export(tmp_path / "out", progress=progress)
     assert not contents(tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["exr", "half", "rgbm"])
+def test_a_disk_that_fills_within_a_map_leaves_the_last_export_whole(floor, tmp_path, encoding):
+    floor.data.materials.clear()
+    bake(texel_size=0.01, mip_levels=1)
+    prelight.export(tmp_path, encoding=encoding)
+    before, limits = contents(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (max(map(len, before.values())) - 10, limits[1]))
+    try:
+        with pytest.raises(PrelightError, match="Cannot write"):
+            prelight.export(tmp_path, encoding=encoding)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("held", ["lightmap_0.exr", "scene.glb", "lightmap_0.png"])
+def test_a_file_that_an_engine_holds_leaves_the_last_export_whole(floor, tmp_path, monkeypatch, held):
+    bake()
+    prelight.export(tmp_path)
+    before, replace = contents(tmp_path), Path.replace
+
+    def refuse(path, target):
+        if path.name == held:
+            raise PermissionError(13, "The file is in use")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", refuse)
+    with pytest.raises(PrelightError, match="in use"):
+        prelight.export(tmp_path, encoding="rgbm")
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.slow
+def test_the_command_exports_a_saved_bake(floor, tmp_path):
+    def run(name):
+        command = [sys.executable, "-m", "prelight", "export", name, "--encoding", "bc6h"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "bare.blend"))
+    bake()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "level.blend"))
+    assert "holds no bake" in run("bare.blend").stderr and not (tmp_path / "bare_export").exists()
+    assert run("level.blend").returncode == 0
+    assert (tmp_path / "level_export/lightmap_0.dds").exists()
+    assert_lit(Export(tmp_path / "level_export"), (0, 0, 0))
+
+
+def test_the_table_of_options_is_the_declaration():
+    introduction = (ROOT / "docs/export.md").read_text().partition("\n## ")[0]
+    assert re.findall(r"^\| `.*", introduction, re.MULTILINE) == [row(each) for each in fields(ExportOptions)]

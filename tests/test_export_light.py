@@ -44,6 +44,15 @@ def test_clipped_light_is_reported_and_keeps_its_hue(scene, tmp_path):
         prelight.export(tmp_path, encoding="jpeg")
 
 
+def test_light_that_is_too_dim_for_an_encoding_is_named(scene, tmp_path):
+    scenes.sky(0.02)
+    scenes.plane()
+    bake()
+    assert prelight.export(tmp_path, encoding="konami") == ()
+    (problem,) = prelight.export(tmp_path, encoding="sega")
+    assert "too dim" in problem.cause
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_no_chart_bleeds_at_any_mip_level(scene, tmp_path, seed):
     """Each tile is lit or black as a whole, so any mixing shows."""

@@ -206,6 +206,22 @@ def test_a_scatter_stays_instanced_with_a_colour_for_each_copy(scene, tmp_path):
         assert surface.attributes["_PRELIGHT_COLOR"] == pytest.approx([expected] * 3, rel=0.05)
 
 
+def test_blender_imports_vertex_light_scatters_and_lamps(floor, tmp_path):
+    tuft = scenes.plane("Tuft", size=0.05, into=scenes.collection("Kit", in_scene=False))
+    lawn = scenes.scatter(scenes.plane("Lawn", cuts=32, location=(3, 0, 0)), tuft)
+    prelight.set_role([lawn, scenes.box("Crate", location=(-3, 0, 0))], "vertex")
+    lamp = scenes.lamp("SPOT", (0, 0, 3), (0.3, 0.2, 0.1))
+    lamp.data.prelight.mode, lamp.parent = "off", floor
+    bake(sun_mask=True)
+    prelight.export(tmp_path)
+    aim = tuple(lamp.matrix_world.col[2])
+    scenes.reset()
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "scene.glb"))
+    assert "_PRELIGHT_2" in bpy.data.objects["Crate"].data.attributes
+    assert sum(each.type == "MESH" for each in bpy.data.objects) == 2 + 33**2
+    assert tuple(bpy.data.objects["Spot"].matrix_world.col[2]) == pytest.approx(aim, abs=1e-5)
+
+
 def punctual_light(exported, point):
     """Irradiance / pi on a level surface, by the extension's own formulas."""
     total, (x, y, z) = np.zeros(3), point

@@ -1,0 +1,28 @@
+"""The Export button in a real window."""
+
+import json
+
+from test_window import HAS_BAKE, LEVEL
+
+
+def test_the_file_browser_starts_an_export_with_the_panels_options(window, tmp_path):
+    window.run(
+        LEVEL + '    settings.encoding = "sega"\n    bpy.data.lights[0].energy = 2000\n    prelight.bake()'
+    )
+    window.wait(HAS_BAKE)
+    window.unfold("Export")
+    window.find("encoding")
+    window.run("bpy.ops.prelight.export('INVOKE_DEFAULT', directory=folder); None", folder=f"{tmp_path}/")
+    window.wait("len(bpy.context.window_manager.windows) == 2")
+    window.settle()
+    window.run("""
+        browser = bpy.context.window_manager.windows[1]
+        with bpy.context.temp_override(window=browser, area=browser.screen.areas[0]):
+            bpy.ops.file.execute()
+    """)
+    window.wait(
+        f"__import__('os').path.exists({str(tmp_path / 'scene.glb')!r}) and bpy.ops.prelight.export.poll()"
+    )
+    window.settle()
+    assert json.loads((tmp_path / "manifest.json").read_text())["clipped"][0]["file"] == "lightmap_0.png"
+    window.find("lightmap_0.png")
