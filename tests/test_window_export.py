@@ -2,14 +2,12 @@
 
 import json
 
-from test_window import HAS_BAKE, LEVEL
+from window_level import LEVEL
 
 
 def test_the_file_browser_starts_an_export_with_the_panels_options(window, tmp_path):
-    window.run(
-        LEVEL + '    settings.encoding = "sega"\n    bpy.data.lights[0].energy = 2000\n    prelight.bake()'
-    )
-    window.wait(HAS_BAKE)
+    window.run(LEVEL)
+    window.run("settings.encoding, bpy.data.lights[0].energy = 'sega', 2000; prelight.bake(); None")
     window.unfold("Export")
     window.find("encoding")
     window.run("bpy.ops.prelight.export('INVOKE_DEFAULT', directory=folder); None", folder=f"{tmp_path}/")

@@ -76,7 +76,7 @@ static bool is_anchor(const candidate *c, uint32_t texel)
 
 static float stop_of(const candidate *c, uint32_t texel)
 {
-    return (float)stops[c->regions - 1][c->indices[texel]] / 64;
+    return (float)stops[c->regions == 2][c->indices[texel] & 15] / 64;
 }
 
 /* Gives each texel the nearest stop on its line, and sums the error. */
@@ -186,13 +186,13 @@ static void try_lines(const block *b, candidate c, candidate *best)
         ends[end] = c.ends[end ^ (c.indices[end < 2 ? 0 : anchors[c.partition]] > last_index(&c) / 2)];
     uint32_t finest = 0;
     for (; finest < MODES - 1; finest++) {
-        c.mode = &modes[c.regions - 1][finest];
+        c.mode = &modes[c.regions == 2][finest];
         if (quantise(ends, &c))
             break;
     }
     /* A finer mode may win though it must shorten a line. */
     for (uint32_t mode = finest ? finest - 1 : 0; mode <= finest; mode++) {
-        c.mode = &modes[c.regions - 1][mode];
+        c.mode = &modes[c.regions == 2][mode];
         quantise(ends, &c);
         choose_indices(b, &c, true);
         if (c.error < best->error)

@@ -10,9 +10,9 @@ TURN = GLTF_FROM_BLENDER[:3, :3]
 
 
 def y_up(vectors: ArrayLike) -> Doubles:
-    return np.asarray(vectors, np.float64) @ TURN.T
+    return np.asarray(np.asarray(vectors) @ TURN.T)
 
 
 def y_up_matrix(matrices: ArrayLike) -> Doubles:
     """(..., 4, 4), for geometry that is itself turned to Y up."""
-    return GLTF_FROM_BLENDER @ np.asarray(matrices, np.float64) @ GLTF_FROM_BLENDER.T
+    return np.asarray(GLTF_FROM_BLENDER @ np.asarray(matrices) @ GLTF_FROM_BLENDER.T)
