@@ -1,4 +1,4 @@
-"""The MI maps. Their weights can be negative, so they are always half floats."""
+"""The MI maps. They are not colours, so they are half floats in any encoding."""
 
 from collections.abc import Mapping
 from pathlib import Path
