@@ -8,7 +8,7 @@
 #define BURIED_WEIGHT 1e-5f
 /* Within this factor of the mean around it, a cell's gathered light differs by noise alone. Weights that
  * followed the noise would darken the fit. */
-#define NOISE 2.0f
+#define NOISE 1.3f
 /* No cell counts as darker than this share of the mean around it: black corners would draw all the fit. */
 #define LEAST_SHARE 0.02f
 

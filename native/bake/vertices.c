@@ -15,14 +15,14 @@ enum { GRAIN = 2048 };
 
 /* A value stays within these factors of the least and the most that the cells around it have. So the
  * edge of a shadow draws no black or glowing rim. */
-#define UNDERSHOOT 0.5f
+#define UNDERSHOOT 0.25f
 #define OVERSHOOT 1.1f
 
 /* Each edge pulls its ends together, as a share of its triangle's weight. The least pull settles what
  * the cells leave open. Gathered light is noisy, and so edges up to about so many cell widths pull more. */
 #define LEAST_PULL 0.01f
-#define GATHERED_PULL 2.0f
-#define PULL_REACH 0.7f
+#define GATHERED_PULL 3.0f
+#define PULL_REACH 0.9f
 /* Normals that differ by this count as that reach apart. */
 #define PULL_TURN 0.16f
 
