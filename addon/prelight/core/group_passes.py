@@ -19,6 +19,8 @@ MOST_GROUPS = parts.MOST_PARTS - 1
 # A picture of one group is taken to show this share of the level as white, or brighter.
 WHITE_SHARE = 0.01
 WHITE_SAMPLES = 1 << 14
+# On a map, pooling shows as a grid. On vertices it only adds to their noise, which is larger.
+LEEWAYS = {"vertices": 3.0}
 
 
 def group_names(snapshot: Snapshot, settings: Settings) -> list[str]:
@@ -95,7 +97,10 @@ class _Sum:
 
     def finish(self, names: tuple[str, ...], sun_group: str) -> Light:
         assert self._light is not None
-        pooled = {at: parts.pool(self._parts.pop(at), self._whites, *self._work) for at in list(self._parts)}
+        pooled = {
+            at: parts.pool(self._parts.pop(at), self._whites, *self._work, LEEWAYS.get(at[0], 1))
+            for at in list(self._parts)
+        }
         return replace(self._light, groups=LightGroups(names, pooled, sun_group))
 
 

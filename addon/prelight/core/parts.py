@@ -60,10 +60,12 @@ def cut(colours: Floats, progress: Progress, threads: int) -> Part:
     return Part(count, blocks, layers[blocks])
 
 
-def pool(parts: Sequence[Part], whites: Sequence[float], progress: Progress, threads: int) -> Pooled:
-    """The first part is the one that no gain changes."""
+def pool(
+    parts: Sequence[Part], whites: Sequence[float], progress: Progress, threads: int, leeway: float = 1
+) -> Pooled:
+    """The first part is the one that no gain changes. `leeway` multiplies the tolerance."""
     total, step = parts[0].block_count, LAYERS_AT_ONCE // len(parts)
-    tolerance = TOLERANCE * min(1, len(parts) / MANY_PARTS) ** 0.75
+    tolerance = leeway * TOLERANCE * min(1, len(parts) / MANY_PARTS) ** 0.75
     starts: list[NDArray[Any]] = [np.zeros((1, 2), np.uint32)]
     shares, layers = [np.empty((0, 4), np.uint16)], [np.empty((0, *LAYER), np.uint16)]
     for first in range(0, total, step):

@@ -79,7 +79,7 @@ def take_digests(snapshot: Snapshot, geometry: Sequence[str]) -> Digests:
 
 def _faces_digest(mesh: Mesh, has_frames: bool) -> str:
     """Material slots and normals, and the UVs that tangents follow if the light depends on those."""
-    layers = [mesh.normals, *[mesh.surface_uvs] * (has_frames and mesh.surface_uvs is not None)]
+    layers = [each for each in (mesh.normals, mesh.surface_uvs if has_frames else None) if each is not None]
     moments = [(1 + layer[:: 1 + len(layer) // FACE_SAMPLES].astype(np.float64)) ** 2 for layer in layers]
     return _of_text(digest(mesh.slots), *(_of_numbers(moment.sum(axis=0)) for moment in moments))
 
