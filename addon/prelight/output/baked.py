@@ -24,10 +24,6 @@ class Baked:
     light: Light
     encoded: tuple[EncodedPage, ...]  # the EXR files that `light.pages` decodes
 
-    @property
-    def page_files(self) -> list[bytes]:
-        return [page["light"] for page in self.encoded]
-
     def layout(self) -> Layout:
         return self.restored.complete("The bake is outdated", "Bake again.")
 

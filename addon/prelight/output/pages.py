@@ -78,11 +78,6 @@ def decode_map(encoded: bytes) -> Floats:
     return np.ascontiguousarray(rgba(_decode(encoded, "float")))
 
 
-def decode_page(encoded: bytes) -> Floats:
-    """(height, width, 3), rows bottom-up."""
-    return _decode(encoded, "float")[..., :3]
-
-
 def decode_bytes(encoded: bytes) -> NDArray[np.uint8]:
     return _decode(encoded, "uint").ravel().view(np.uint8)
 
