@@ -78,9 +78,8 @@ class Background:
             return {"RUNNING_MODAL"}
         with reporting(self, context):
             _jobs[self._name()] = _Job(type(self), self.begin(context), context.scene.session_uid)
-            for timer in (_tick, _show_progress):
-                if not bpy.app.timers.is_registered(timer):
-                    bpy.app.timers.register(timer)
+            if not bpy.app.timers.is_registered(_show_progress):
+                bpy.app.timers.register(_show_progress)
         return {"CANCELLED"}  # There is nothing to undo yet.
 
     @classmethod
@@ -166,11 +165,18 @@ def _tick() -> float | None:
             job.is_ending = True
             windows = sorted(context.window_manager.windows, key=lambda window: window.scene != job.scene)
             with context.temp_override(window=windows[0]):
-                getattr(bpy.ops.prelight, name.partition(".")[2])("INVOKE_DEFAULT")
+                operator = getattr(bpy.ops.prelight, name.partition(".")[2])
+                if operator.poll():
+                    operator("INVOKE_DEFAULT")
+                else:  # What it worked on has been taken away.
+                    del _jobs[name]
     return TICK_SECONDS if _jobs else None
 
 
 def _show_progress() -> float | None:
+    # Blender drops a timer that raises. A fault in showing the work must not cost its result.
+    if _jobs and not bpy.app.timers.is_registered(_tick):
+        bpy.app.timers.register(_tick)
     _redraw_progress(bpy.context)
     return REDRAW_SECONDS if _jobs else None
 

@@ -34,7 +34,10 @@ class PRELIGHT_PT_main(Sidebar, bpy.types.Panel):
             row.operator("prelight.bake", icon="LIGHT_SUN")
         draw_views(layout, context)
         if not baking and has_bake(context.scene):
-            _draw_changes(layout, context)
+            try:
+                _draw_changes(layout, context)
+            except PrelightError as error:
+                paragraph(layout, context, str(error))
         layout.operator("prelight.use_baked_light", icon="RENDER_STILL")
         row = layout.row()
         row.operator("prelight.export", icon="EXPORT")
