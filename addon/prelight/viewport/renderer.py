@@ -208,12 +208,12 @@ class Renderer:
         program.bind()
         program.uniform_block("setup", self._first.get(("setup",)))
         surface.bind(program)
+        for name, image in (textures | lights if is_lit else textures).items():
+            program.uniform_sampler(name, image)
         if is_lit:
             program.uniform_float("glow", self.showing.gains.get(surface.group, (1, 1, 1)))
         if surface.is_see_through or not is_lit:
             program.uniform_int("layer", LAYERS.index(layer))
-        for name, image in (textures | lights if is_lit else textures).items():
-            program.uniform_sampler(name, image)
         return program
 
     def _light_textures(self, paint: Paint) -> Iterator[gpu.types.GPUTexture | None]:
