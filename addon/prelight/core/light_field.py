@@ -28,6 +28,12 @@ CORNERS = np.array([(x, y, z) for x in (0, 1) for y in (0, 1) for z in (0, 1)])
 MOST_CUBES = 2**18
 
 
+def pack(harmonics: Floats, sun_visibility: Floats) -> Floats:
+    """(P, 7, 4): the first eight harmonics of red, of green, of blue; the ninth's colour; the sun."""
+    first = harmonics[:, :8].transpose(0, 2, 1).reshape(-1, 24)
+    return np.column_stack([first, harmonics[:, 8], sun_visibility]).reshape(-1, 7, 4)
+
+
 @dataclass(frozen=True, eq=False)
 class FieldLayout:
     """Where the probes are. It serves every light group of a bake."""
@@ -101,9 +107,7 @@ class LightField:
 
     @cached_property
     def packed(self) -> Floats:
-        """(P, 7, 4): the first eight harmonics of red, of green, of blue; the ninth's colour; the sun."""
-        first = self.harmonics[:, :8].transpose(0, 2, 1).reshape(-1, 24)
-        return np.column_stack([first, self.harmonics[:, 8], self.sun_visibility]).reshape(-1, 7, 4)
+        return pack(self.harmonics, self.sun_visibility)
 
     def light(self, points: ArrayLike, normals: ArrayLike) -> Floats:
         """(n, 3) irradiance / pi."""
