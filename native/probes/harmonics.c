@@ -2,6 +2,8 @@
 
 enum { HALVINGS = 14 };
 
+#define LEAST_PIVOT 1e-4f
+
 /* On the sphere, bands 1 and 2 are b.n + n'An. For any m with A - m positive definite, that is at least
  * m + b.x / 2, where x = -(A - m)^-1 b / 2; and the bound is exact at the largest m with |x| <= 1.
  * Returns such a bound, as soon as one reaches `enough`. */
@@ -16,14 +18,19 @@ static float least_value(const float h[PL_HARMONICS], float enough)
     vec2 range = {-norm - v3_length(b) / 2, 0};
     for (uint32_t i = 0; i < HALVINGS && bound < enough; i++) {
         float m = (range.x + range.y) / 2;
-        vec3 rows[3] = {
-            {diagonal.x - m, off.z, off.y}, {off.z, diagonal.y - m, off.x}, {off.y, off.x, diagonal.z - m}};
-        vec3 minors[3] = {v3_cross(rows[1], rows[2]), v3_cross(rows[2], rows[0]), v3_cross(rows[0], rows[1])};
-        float determinant = v3_dot(rows[0], minors[0]);
-        bool is_definite = rows[0].x > 0 && minors[2].z > 0 && determinant > 0;
-        vec3 x = v3_scale((vec3){v3_dot(minors[0], b), v3_dot(minors[1], b), v3_dot(minors[2], b)},
-                          is_definite ? -0.5f / determinant : 0);
-        bound = is_definite ? pl_max(m + v3_dot(b, x) / 2, bound) : bound;
+        /* A - m = L D L', which stays exact where a lone lamp makes it nearly singular. */
+        vec3 d = {diagonal.x - m, 0, 0};
+        vec3 l = {off.z / d.x, off.y / d.x, 0};
+        d.y = diagonal.y - m - l.x * off.z;
+        l.z = (off.x - l.y * off.z) / d.y;
+        d.z = diagonal.z - m - l.y * off.y - l.z * l.z * d.y;
+        bool is_definite = d.x > LEAST_PIVOT && d.y > LEAST_PIVOT && d.z > LEAST_PIVOT;
+        vec3 y = {-b.x / 2, -b.y / 2 + l.x * b.x / 2, 0};
+        y.z = -b.z / 2 - l.y * y.x - l.z * y.y;
+        vec3 x = {0, 0, y.z / d.z};
+        x.y = y.y / d.y - l.z * x.z;
+        x.x = y.x / d.x - l.x * x.y - l.y * x.z;
+        bound = is_definite ? pl_max(m - y.x * y.x / d.x - y.y * y.y / d.y - y.z * y.z / d.z, bound) : bound;
         *(is_definite && v3_dot(x, x) <= 1 ? &range.x : &range.y) = m;
     }
     return bound;

@@ -58,10 +58,10 @@ static float error_of(const pl_judge *self, const pl_probe *probe, const pl_prob
     return sum / 6;
 }
 
-bool pl_corners_differ(const pl_judge *judge, const pl_field_cell *cell)
+pl_verdict pl_judge_corners(const pl_judge *judge, const pl_field_cell *cell)
 {
     if (halvings_of(judge, cell) >= (float)judge->effort.halvings)
-        return false;
+        return PL_KEEP;
     float volumes[PL_MOST_WALLS + 1] = {0};
     for (const pl_cut_node *node = cell->cut.nodes; node < cell->cut.nodes + cell->cut.node_count; node++)
         if (node->volume > 0)
@@ -80,14 +80,16 @@ bool pl_corners_differ(const pl_judge *judge, const pl_field_cell *cell)
         if (volumes[part] > LEAST_PART_VOLUME)
             levels = (vec2){pl_min(level, levels.x), pl_max(level, levels.y)};
     }
-    return spread > SLOPE_TOLERANCES * tolerance_of(judge, cell) ||
-           (cell->cut.is_crowded && levels.y > 2 * levels.x);
+    float tolerances = spread / tolerance_of(judge, cell);
+    if (tolerances > SLOPE_TOLERANCES || (cell->cut.is_crowded && levels.y > 2 * levels.x))
+        return PL_HALVE;
+    return tolerances > 1 || halvings_of(judge, cell) < 1 ? PL_CHECK : PL_KEEP;
 }
 
-uint32_t pl_list_checks(const pl_judge *judge, pl_field_cell *cell, pl_check checks[PL_MOST_CHECKS])
+uint32_t pl_list_checks(pl_field_cell *cell, pl_check checks[PL_MOST_CHECKS])
 {
     uint32_t count = 0;
-    float below = halvings_of(judge, cell) < 1 ? INFINITY : 0;
+    float below = INFINITY;
     for (; count < PL_MOST_CHECKS; below = checks[count++].region->volume) {
         const pl_cut_node *largest = NULL;
         for (const pl_cut_node *node = cell->cut.nodes; node < cell->cut.nodes + cell->cut.node_count; node++)
@@ -103,8 +105,8 @@ uint32_t pl_list_checks(const pl_judge *judge, pl_field_cell *cell, pl_check che
 bool pl_check_fails(const pl_judge *judge, pl_check check, const pl_probe *truth)
 {
     pl_probe blend = blend_at(judge, check.cell, check.region->part, check.region->anchor);
-    bool misses_shadow =
-        check.cell->cut.has_surfaces && fabsf(blend.sun_visibility - truth->sun_visibility) > SUN_TOLERANCE;
+    bool misses_shadow = check.cell->cut.has_surfaces && halvings_of(judge, check.cell) < 1 &&
+                         fabsf(blend.sun_visibility - truth->sun_visibility) > SUN_TOLERANCE;
     return truth->back_share <= PL_BACKSTAGE &&
            (misses_shadow || error_of(judge, &blend, truth) > tolerance_of(judge, check.cell));
 }

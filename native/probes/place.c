@@ -95,11 +95,13 @@ static bool refine(placing *self)
     pl_check *checks = PL_TAKE(memory, pl_check, (size_t)PL_MOST_CHECKS * cells->leaf_count);
     uint32_t count = 0;
     uint32_t before = cells->count;
-    for (uint32_t i = 0; checks && i < cells->leaf_count && cells->count < cells->most; i++)
-        if (pl_corners_differ(&judge, cells->leaves[i]))
-            pl_cells_halve(cells, cells->leaves[i]);
-    for (uint32_t i = 0; checks && i < cells->leaf_count && cells->count < cells->most; i++)
-        count += cells->leaves[i]->children ? 0 : pl_list_checks(&judge, cells->leaves[i], checks + count);
+    for (uint32_t i = 0; checks && i < cells->leaf_count && cells->count < cells->most; i++) {
+        pl_field_cell *cell = cells->leaves[i];
+        pl_verdict verdict = cell->children ? PL_KEEP : pl_judge_corners(&judge, cell);
+        if (verdict == PL_HALVE)
+            pl_cells_halve(cells, cell);
+        count += verdict == PL_CHECK ? pl_list_checks(cell, checks + count) : 0;
+    }
     vec3 *positions = PL_TAKE(memory, vec3, count);
     pl_probe *truths = PL_TAKE(memory, pl_probe, count);
     for (uint32_t i = 0; positions && i < count; i++)

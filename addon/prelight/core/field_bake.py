@@ -10,7 +10,7 @@ from . import _native
 from .boxes import overshoot
 from .errors import PrelightError, Problem
 from .field_plan import MOST_PROBES, FieldPlan, plan_field
-from .light_field import CHANNELS, HARMONICS, OCTANTS, TRACED, FieldLayout, LightField
+from .light_field import CHANNELS, CORNERS, HARMONICS, OCTANTS, TRACED, FieldLayout, LightField
 from .rooms import find_rooms
 from .settings import QUALITIES
 from .snapshot import Snapshot
@@ -21,6 +21,7 @@ PROBE = np.dtype([("values", "f4", (CHANNELS, 3)), ("sun_visibility", "f4"), ("b
 MOST_CELLS = 3 * MOST_PROBES // 2
 # PL_BACKSTAGE: a probe that sees a larger share of backs is behind the scenery.
 BACKSTAGE = 0.25
+BURIED = 0.5
 # A probe counts as black below this share of the mean light.
 BLACK = 1e-4
 
@@ -45,9 +46,7 @@ def place_field(solver: Solver, plan: FieldPlan) -> PlacedField:
     snapshot, buried = solver.snapshot, list[str]()
     with solver.progress.stage("Placing probes", 1):
         arrays = _place(solver, plan)
-        while newly_buried := _buried_volumes(
-            plan, arrays["positions"][: len(arrays["light"])] + snapshot.origin
-        ):
+        while newly_buried := _buried_volumes(solver, plan, arrays["positions"][: len(arrays["light"])]):
             buried += newly_buried
             plan = plan_field(snapshot, solver.settings, buried)
             arrays = _place(solver, plan)
@@ -116,23 +115,29 @@ def _without_repeats(arrays: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _buried_volumes(plan: FieldPlan, traced: NDArray[Any]) -> list[str]:
-    return [
-        name
-        for name, box, spacing in zip(plan.names, plan.boxes, plan.spacings, strict=False)
-        if not (overshoot(box, traced).max(axis=1) < spacing).any()
-    ]
+def _buried_volumes(solver: Solver, plan: FieldPlan, traced: NDArray[Any]) -> list[str]:
+    """Those with no probe in them, and nothing but backs in sight."""
+    names, origin = [], solver.snapshot.origin
+    for name, box in zip(plan.names, plan.boxes, strict=False):
+        if not (overshoot(box, traced + origin).max(axis=1) < 0).any():
+            corners = box[0, :3] - origin + ((2 * CORNERS - 1) * box[1:, 3]) @ box[1:, :3]
+            names += [name] * bool(_traced(solver, corners.astype("f4"))["back_share"].min() > BURIED)
+    return names
+
+
+def _traced(solver: Solver, positions: NDArray[np.float32]) -> NDArray[np.void]:
+    arrays = {"positions": positions, "probes": np.zeros(len(positions), PROBE)}
+    solver.count(solver.call(_native.light_probes, arrays, QUALITIES.index(solver.settings.quality)))
+    return arrays["probes"]
 
 
 def light_field(solver: Solver, placed: PlacedField) -> LightField:
     layout, count = placed.layout, len(placed.positions)
     probes = np.zeros(len(layout.positions), PROBE)
     with solver.progress.stage("Lighting probes", 1):
-        if solver.snapshot is placed.lit_by:
-            probes[:count] = placed.probes
-        else:
-            arrays = {"positions": placed.positions, "probes": probes[:count]}
-            solver.count(solver.call(_native.light_probes, arrays, QUALITIES.index(solver.settings.quality)))
+        probes[:count] = (
+            placed.probes if solver.snapshot is placed.lit_by else _traced(solver, placed.positions)
+        )
         if solver.settings.minimum_ambient:
             _raise_to(probes["values"][:count], solver.settings.minimum_ambient)
         solver.progress.call(_native.blend_probes, {"parents": layout.parents, "probes": probes}, 1, count)

@@ -46,7 +46,7 @@ def find_rooms(solver: Solver, positions: Floats, plan: FieldPlan) -> tuple[Boxe
     # A nook is no room, and nobody stands where there is no floor.
     is_wanted = ((high - low).min(axis=1) > 2 * slack) & np.isfinite(walls[:, 5])
     takes &= (is_wanted & is_wanted[:, None]) if is_wanted.any() else np.eye(len(eyes), dtype=bool)
-    rooms = sorted(_cover(takes), key=lambda room: -volumes[room])
+    rooms = sorted(_cover(takes, volumes), key=lambda room: -volumes[room])
 
     # At eye height, as far as the spacing tells it.
     middles = (low + high) / 2
@@ -68,13 +68,13 @@ def _spread_evenly(positions: Floats, step: float) -> Floats:
         step *= max((len(firsts) / MOST_EYES) ** (1 / 3), 1.1)
 
 
-def _cover(takes: NDArray[np.bool_]) -> list[int]:
-    """Greedily, the rows that together hold nearly every column."""
+def _cover(takes: NDArray[np.bool_], volumes: Doubles) -> list[int]:
+    """Greedily, the rows that together hold nearly every column. Of equal rows, the largest box."""
     rooms, is_left = list[int](), np.ones(len(takes), bool)
     while len(rooms) < MOST_ROOMS:
         gains = takes[:, is_left].sum(axis=1) * is_left
         if rooms and gains.max() < max(LEAST_GAIN * len(takes), 2):
             break
-        rooms.append(int(gains.argmax()))
+        rooms.append(int(np.lexsort((volumes, gains))[-1]))
         is_left &= ~takes[rooms[-1]]
     return rooms

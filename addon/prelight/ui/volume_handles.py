@@ -24,8 +24,8 @@ def move_side(empty: bpy.types.Object, side: Vector, width: float) -> None:
 
 
 class PRELIGHT_GGT_volume(bpy.types.GizmoGroup):
-    bl_label, bl_space_type, bl_region_type = "Probe Volume", "VIEW_3D", "WINDOW"
-    bl_options = {"3D", "PERSISTENT", "SHOW_MODAL_ALL"}
+    bl_space_type, bl_region_type = "VIEW_3D", "WINDOW"
+    bl_label, bl_options = "Probe Volume", {"3D", "PERSISTENT", "SHOW_MODAL_ALL"}
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -40,7 +40,9 @@ class PRELIGHT_GGT_volume(bpy.types.GizmoGroup):
             handle = self.gizmos.new("GIZMO_GT_arrow_3d")
             handle.draw_style, handle.draw_options, handle.length = "BOX", set(), 0
             handle.alpha, handle.alpha_highlight, handle.color_highlight = 0.8, 1, (1, 1, 1)
-            handle.use_undo, handle.scale_basis = True, 1.4
+            handle.scale_basis = 1.4
+            if bpy.app.version >= (5, 0):
+                handle.use_undo = True
             handle.target_set_handler(
                 "offset",
                 get=partial(width, side),
