@@ -27,23 +27,29 @@ NORMALS = directions(COUNT)
 
 
 def on_gpu(expression, data, points):
-    """A vec3 of `data`, the point `p` and the normal `n`."""
+    """A vec3 of `probes`, the point `p` and the normal `n`."""
     info = gpu.types.GPUShaderCreateInfo()
     info.vertex_in(0, "VEC2", "corner")
     info.fragment_out(0, "VEC4", "result")
-    for slot, name in enumerate(("data", "points", "normals")):
+    for slot, name in enumerate(("probes", "points", "normals")):
         info.sampler(slot, "FLOAT_2D", name)
     info.vertex_source("void main() { gl_Position = vec4(corner, 0.0, 1.0); }")
-    main = "int i = int(gl_FragCoord.x); vec3 p = prelight_entry(points, i).xyz, n = prelight_entry(normals, i).xyz;"
+    main = "int i = int(gl_FragCoord.x); vec3 p = prelight_entry(points, i).xyz;"
+    main += "vec3 n = prelight_entry(normals, i).xyz;"
     info.fragment_source(
-        source("probes.glsl") + f"void main() {{ {main} result = vec4({expression}, 1.0); }}"
+        source("probes.glsl") + f"void main() {{ {main} result = vec4({expression}, n.x); }}"
     )
     program, frame = gpu.shader.create_from_info(info), Frame((COUNT, 1), "RGBA32F")
-    tables = {"data": table(data.table()), "points": table(texels(points)), "normals": table(texels(NORMALS))}
+    tables = {
+        "probes": table(data.table()),
+        "points": table(texels(points)),
+        "normals": table(texels(NORMALS)),
+    }
     with frame.buffer.bind():
         program.bind()
-        for name in (name for name in tables if name != "normals" or ", n" in expression):
-            program.uniform_sampler(name, tables[name])
+        # Blender 5.3 points the first sampler at whichever texture is bound last.
+        for name, image in reversed(tables.items()):
+            program.uniform_sampler(name, image)
         batch_for_shader(program, "TRIS", {"corner": ((-1, -1), (3, -1), (-1, 3))}).draw(program)
     return frame.read()[0, :, :3]
 
@@ -55,7 +61,7 @@ def test_the_field_the_sun_the_rim_and_the_cubes_agree_with_c(scene):
     volume((-5, -4, -3.9), (1, 4, 3)).rotation_euler.z = 0.3
     volume((0, -3, -3), (4, 3, 1), volume_spacing=1)
     field, points = fields.bake(quality="draft"), RANDOM.uniform(-6, 6, (COUNT, 3)).astype("f4")
-    probe, light = "prelight_probe_at(data, p)", prelight.probe_light(points, NORMALS)
+    probe, light = "prelight_probe_at(probes, p)", prelight.probe_light(points, NORMALS)
     assert on_gpu(f"prelight_probe_light({probe}, n)", field, points) == pytest.approx(
         light, rel=1e-3, abs=1e-4
     )
@@ -73,7 +79,7 @@ def test_the_field_the_sun_the_rim_and_the_cubes_agree_with_c(scene):
         for share, end in zip((0.75, 0.25), ends, strict=True)
     )
     expected = np.einsum("pf,pfc->pc", (NORMALS @ fields.AXES.T).clip(0) ** 2, faces)
-    shaded = on_gpu("prelight_cube_light(data, p, n)", cubes, 0.75 * ends[0] + 0.25 * ends[1])
+    shaded = on_gpu("prelight_cube_light(probes, p, n)", cubes, 0.75 * ends[0] + 0.25 * ends[1])
     assert shaded == pytest.approx(expected, rel=1e-3, abs=1e-3)
 
 
@@ -84,7 +90,7 @@ def test_hemispheres_agree_with_python(scene):
         )
         volume(centre - half, centre + half, "hemisphere", **colours).rotation_euler = RANDOM.uniform(0, 3, 3)
     lights, points = hemispheres_of(read_volumes(scene, [])), RANDOM.uniform(-5, 5, (COUNT, 3))
-    shaded = on_gpu("prelight_hemisphere_light(data, p, n)", lights, points)
+    shaded = on_gpu("prelight_hemisphere_light(probes, p, n)", lights, points)
     assert shaded == pytest.approx(lights.light(points, NORMALS), abs=1e-4)
 
 
@@ -98,10 +104,12 @@ def test_a_reflection_ends_on_the_box_of_its_own_room_at_its_roughness():
     probes = Reflections(np.array([(22, 2, 2), eye]), boxes, 64, np.vstack([levels, levels + 100]))
     points = RANDOM.uniform(-1.9, 1.9, (COUNT, 3))
     hits = points + NORMALS * ((2 * np.sign(NORMALS) - points) / NORMALS).min(axis=1, keepdims=True) - eye
-    sharp = on_gpu("prelight_reflection(data, p, n, 0.0)", probes, points)
+    sharp = on_gpu("prelight_reflection(probes, p, n, 0.0)", probes, points)
     assert np.abs(sharp - 100 - hits / np.linalg.norm(hits, axis=1, keepdims=True)).max() < 0.02
-    assert np.abs(on_gpu("prelight_reflection(data, p, n, 1.0)", probes, points) - 140 - NORMALS).max() < 0.25
-    assert on_gpu("prelight_reflection(data, p, n, 0.375)", probes, points).mean() == pytest.approx(
+    assert (
+        np.abs(on_gpu("prelight_reflection(probes, p, n, 1.0)", probes, points) - 140 - NORMALS).max() < 0.25
+    )
+    assert on_gpu("prelight_reflection(probes, p, n, 0.375)", probes, points).mean() == pytest.approx(
         115, abs=0.2
     )
 

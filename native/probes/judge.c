@@ -6,8 +6,9 @@
 #define TOLERANCE_PER_HALVING 3.0f
 /* Characters keep to floors and walls, so light counts for more in cells that hold a surface. */
 #define TOLERANCE_AT_SURFACES 0.7f
-/* Corners may differ by so many tolerances, since blending them follows a steady slope. */
+/* Blending follows a steady slope, so corners may differ by several tolerances, and by fewer unchecked. */
 #define SLOPE_TOLERANCES 3.0f
+#define DOUBT_TOLERANCES 1.7f
 /* Shares of the cell: smaller regions are not checked, and smaller parts are cracks. */
 #define LEAST_CHECKED_VOLUME 0.1f
 #define LEAST_PART_VOLUME 0.03f
@@ -83,7 +84,7 @@ pl_verdict pl_judge_corners(const pl_judge *judge, const pl_field_cell *cell)
     float tolerances = spread / tolerance_of(judge, cell);
     if (tolerances > SLOPE_TOLERANCES || (cell->cut.is_crowded && levels.y > 2 * levels.x))
         return PL_HALVE;
-    return tolerances > 1 || halvings_of(judge, cell) < 1 ? PL_CHECK : PL_KEEP;
+    return tolerances > DOUBT_TOLERANCES || halvings_of(judge, cell) < 1 ? PL_CHECK : PL_KEEP;
 }
 
 uint32_t pl_list_checks(pl_field_cell *cell, pl_check checks[PL_MOST_CHECKS])

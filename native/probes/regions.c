@@ -10,8 +10,9 @@ enum { CANDIDATES = 5, MOST_VOTERS = 96 };
 /* A piece weighs its area, and this share of its whole triangle's: a wall matters even where it only
  * clips the cell's corner, and an ornament does not. */
 #define WHOLE_SHARE 0.05f
-/* No wall is spent on less weight than this. */
-#define LEAST_WEIGHT 0.01f
+/* No wall is spent on less weight than this for each piece in the cell: plain rooms are cut exactly. */
+#define WEIGHT_PER_PIECE 1e-4f
+#define MOST_NEEDED_WEIGHT 0.01f
 
 typedef struct piece {
     pl_polygon polygon;
@@ -67,7 +68,7 @@ static void choose_wall(remainder_of *self)
     for (uint32_t i = 0; i < self->count; i++)
         total += self->pieces[i]->weight;
     float due = total / (2 * CANDIDATES);
-    for (uint32_t i = 0; i < self->count && total >= LEAST_WEIGHT; i++) {
+    for (uint32_t i = 0; i < self->count && total > 0; i++) {
         const piece *each = self->pieces[i];
         due -= each->weight;
         if (due > 0)
@@ -146,7 +147,8 @@ bool pl_find_regions(const pl_scene *scene, pl_scratch *scratch, pl_cube cube, c
         uint32_t best = 0;
         for (uint32_t n = 1; n < regions->count; n++)
             best = left[n].gain > left[best].gain ? n : best;
-        regions->is_crowded = left[best].gain >= LEAST_WEIGHT;
+        regions->is_crowded =
+            left[best].gain > pl_min(WEIGHT_PER_PIECE * (float)left[0].count, MOST_NEEDED_WEIGHT);
         if (!regions->is_crowded || regions->count > 2 * PL_MOST_WALLS)
             break;
         uint32_t first = regions->count;

@@ -25,7 +25,7 @@ BURIED = 0.5
 # A probe counts as black below this share of the mean light.
 BLACK = 1e-4
 
-_ARRAYS = {
+PLACED_ARRAYS = {
     "nodes": ("i4", 2), "walls": ("f4", 4), "cells": ("f4", 4), "corners": ("u4", 8), "positions": ("f4", 3),
     "states": "u1", "parents": ("u4", 4), "light": PROBE,
 }  # fmt: skip
@@ -84,7 +84,7 @@ def _place(solver: Solver, plan: FieldPlan) -> dict[str, Any]:
     }
     rays, placed = solver.call(_native.place_field, arrays, QUALITIES.index(solver.settings.quality))
     solver.count(rays)
-    return {name: np.frombuffer(placed[name], row) for name, row in _ARRAYS.items()}
+    return {name: np.frombuffer(placed[name], row) for name, row in PLACED_ARRAYS.items()}
 
 
 def _without_repeats(arrays: dict[str, Any]) -> dict[str, Any]:
@@ -121,11 +121,11 @@ def _buried_volumes(solver: Solver, plan: FieldPlan, traced: NDArray[Any]) -> li
     for name, box in zip(plan.names, plan.boxes, strict=False):
         if not (overshoot(box, traced + origin).max(axis=1) < 0).any():
             corners = box[0, :3] - origin + ((2 * CORNERS - 1) * box[1:, 3]) @ box[1:, :3]
-            names += [name] * bool(_traced(solver, corners.astype("f4"))["back_share"].min() > BURIED)
+            names += [name] * bool(trace_probes(solver, corners.astype("f4"))["back_share"].min() > BURIED)
     return names
 
 
-def _traced(solver: Solver, positions: NDArray[np.float32]) -> NDArray[np.void]:
+def trace_probes(solver: Solver, positions: NDArray[np.float32]) -> NDArray[np.void]:
     arrays = {"positions": positions, "probes": np.zeros(len(positions), PROBE)}
     solver.count(solver.call(_native.light_probes, arrays, QUALITIES.index(solver.settings.quality)))
     return arrays["probes"]
@@ -136,7 +136,7 @@ def light_field(solver: Solver, placed: PlacedField) -> LightField:
     probes = np.zeros(len(layout.positions), PROBE)
     with solver.progress.stage("Lighting probes", 1):
         probes[:count] = (
-            placed.probes if solver.snapshot is placed.lit_by else _traced(solver, placed.positions)
+            placed.probes if solver.snapshot is placed.lit_by else trace_probes(solver, placed.positions)
         )
         if solver.settings.minimum_ambient:
             _raise_to(probes["values"][:count], solver.settings.minimum_ambient)
