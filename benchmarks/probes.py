@@ -147,9 +147,7 @@ def race_cycles(level):
     seconds = few + (many - few) * (samples - 3) / 24
     print(f"At the probes: mean error {own:.1%}")
     print(f"  Cycles, {counts[0]} and {counts[1]} samples a face: {theirs[0]:.1%} and {theirs[1]:.1%}")
-    print(
-        f"  at equal error, extrapolated: {samples:.0f} samples, {seconds:.0f} s, {seconds / level.seconds:.0f}x"
-    )
+    print(f"  equal, extrapolated: {samples:.0f} samples, {seconds:.0f} s, {seconds / level.seconds:.0f}x")
 
 
 def time_eevee(level):

@@ -8,7 +8,7 @@
 #define TOLERANCE_AT_SURFACES 0.7f
 /* Blending follows a steady slope, so corners may differ by several tolerances, and by fewer unchecked. */
 #define SLOPE_TOLERANCES 3.0f
-#define DOUBT_TOLERANCES 1.7f
+#define DOUBT_TOLERANCES 1.9f
 /* Shares of the cell: smaller regions are not checked, and smaller parts are cracks. */
 #define LEAST_CHECKED_VOLUME 0.1f
 #define LEAST_PART_VOLUME 0.03f
