@@ -1,6 +1,6 @@
 """A figure walks from the sun, past a red wall, into a tunnel, lit by nothing but probes.
 
-usage: python examples/walk.py [--out FOLDER]
+usage: python examples/walk.py [--out FOLDER] [--picture]
 
 Open the saved file, turn on the view Lit and play the animation.
 """
@@ -14,7 +14,9 @@ import numpy as np
 import prelight
 from mathutils import Vector
 from paints import paint
+from prelight.viewport.offscreen import render_view
 from shapes import box, place, turned
+from stone_wall import save_picture
 
 FRAMES = 120
 START, END = (-7.0, 0.0, 0.0), (7.5, 0.0, 0.0)
@@ -64,12 +66,23 @@ def build():
     return scene
 
 
+def follow(scene, frame):
+    """The view of a camera that walks behind the figure."""
+    scene.frame_set(frame)
+    scene.camera.location = bpy.data.objects["Figure"].location + Vector((-2.9, -1.3, 1.5))
+    scene.camera.rotation_euler = radians(81), 0, radians(-66)
+    doubled = render_view(scene, scene.camera, (640, 800))[..., :3]
+    return np.pad(doubled.reshape(400, 2, 320, 2, 3).mean(axis=(1, 3)), ((0, 0), (2, 2), (0, 0)))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--out", type=Path, default=Path("out"), help="the folder for the results")
-    out = parser.parse_args().out.absolute()
+    parser.add_argument("--picture", action="store_true", help="draw four frames too; needs Blender 5.3")
+    options = parser.parse_args()
+    out = options.out.absolute()
 
-    build()
+    scene = build()
     report = prelight.bake()
     print(*report.problems, report, sep="\n")
     prelight.place_hemispheres()
@@ -80,6 +93,8 @@ def main():
     prelight.export(out / "walk")
     bpy.ops.wm.save_as_mainfile(filepath=str(out / "walk.blend"))
     print(f"Export: {out / 'walk'}\nScene:  {out / 'walk.blend'}")
+    if options.picture:
+        save_picture(out / "walk.jpg", np.hstack([follow(scene, frame) for frame in (1, 50, 72, 112)]))
 
 
 if __name__ == "__main__":

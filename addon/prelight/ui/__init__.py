@@ -17,9 +17,11 @@ from . import (
     live,
     panels,
     presets,
+    probes,
     problems,
     relief,
     views,
+    volume_handles,
 )
 
 # Each has CLASSES, and may have register() and unregister(), which run while the classes are registered.
@@ -37,6 +39,8 @@ MODULES = (
     relief,
     groups,
     light_sets,
+    probes,
+    volume_handles,
 )
 _OWN = [declared for module in MODULES for declared in module.CLASSES]
 _LABELS = {declared.bl_label for declared in _OWN if issubclass(declared, bpy.types.Panel)}
