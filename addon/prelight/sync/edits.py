@@ -32,14 +32,18 @@ class Edits:
         return bool(self.lamps) or self.has_sky or self.has_others or self.has_shapes
 
     def note(self, scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+        has_world = depsgraph.id_type_updated("WORLD")
         for update in depsgraph.updates:
             edited = update.id.original
             if isinstance(edited, bpy.types.Object):
+                is_reshaped = update.is_updated_transform or update.is_updated_geometry
+                if has_world and not is_reshaped:  # Blender 4.5 updates every object with the world.
+                    continue
                 if edited.type == "LIGHT":
                     self.lamps.add(edited.name_full)
                 elif edited.type not in _WITHOUT_LIGHT:
                     self.has_others = True
-                    self.has_shapes |= update.is_updated_transform or update.is_updated_geometry
+                    self.has_shapes |= is_reshaped
             elif isinstance(edited, bpy.types.World):
                 self.has_sky = True
             elif isinstance(edited, bpy.types.Material | bpy.types.Image | bpy.types.Collection):
