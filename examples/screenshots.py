@@ -22,6 +22,7 @@ THROUGH_THE_CAMERA = """
     space.show_region_toolbar = space.show_region_tool_header = space.show_gizmo = False
     space.overlay.show_extras = space.overlay.show_floor = space.overlay.show_cursor = False
     space.overlay.show_axis_x = space.overlay.show_axis_y = space.overlay.show_text = False
+    space.shading.background_type, bpy.context.scene.world.color = "WORLD", (0.27, 0.48, 0.9)
     bpy.context.scene.camera.data.show_passepartout = False
     bpy.context.scene.render.resolution_y = 1600
 """

@@ -91,7 +91,7 @@ def page_facts(
     units = scene.unit_settings
     size = bpy.utils.units.to_string(units.system, "LENGTH", texel_size * units.scale_length, precision=2)
     width, height = max(pages, key=lambda size: size[0] * size[1])
-    return {"Pages": f"{len(pages)} of {width} \u00d7 {height}", "Texel Size": size}
+    return {"Pages": f"{len(pages)} ({width} \u00d7 {height})", "Texel Size": size}
 
 
 def duration(seconds: float) -> str:
