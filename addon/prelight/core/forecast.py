@@ -21,7 +21,7 @@ TRIAL_PIXELS = 10_000  # for each thread
 EFFORTS = {"draft": 0.3, "default": 0.85, "final": 5.5}
 FURTHER_PASS = 0.6  # a light group's share of the first pass's time, as it reuses the texels and the links
 # Bytes while baking. The network's go by quality; texels are kept for one page at a time.
-TRIANGLE_BYTES, TEXEL_BYTES, MAP_BYTES = 400, 170, 16
+TRIANGLE_BYTES, TEXEL_BYTES, MAP_BYTES = 800, 230, 16
 NETWORK_BYTES = {"draft": 50, "default": 160, "final": 400}
 HALF_RGBA_BYTES = 8
 
