@@ -94,7 +94,7 @@ def preferences(window, out):
         bpy.ops.preferences.addon_expand(module={MODULE!r})
         area().ui_type = "PREFERENCES"
     """)
-    save_picture(out / "installed.jpg", window.pixels(of="area('PREFERENCES')")[:300])
+    save_picture(out / "installed.jpg", window.pixels(of="area('PREFERENCES')")[:211])
 
 
 def main():
