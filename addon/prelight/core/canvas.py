@@ -70,7 +70,7 @@ class Canvas:
         lightmaps.keep_texels()
         self._lightmaps, self._solver = lightmaps, lightmaps.solver
         self._pages = [_Page(size) for size in lightmaps.layout.page_sizes]
-        self._vertices = vertices and VertexCanvas(vertices)
+        self._vertices = VertexCanvas(vertices) if vertices else None
         self._light = Light(())
         with self._solver.progress.stage("Sketching", 0.12):
             self._sketch(is_all_new=True)
@@ -118,7 +118,7 @@ class Canvas:
 
     def _publish(self) -> None:
         snapshot, pages = self._solver.snapshot, tuple(page.maps for page in self._pages)
-        vertices = self._vertices and self._vertices.shown
+        vertices = self._vertices.shown if self._vertices else None
         light = replace(self._light, pages=pages, vertices=vertices, sun=sun_of(snapshot), is_sun_apart=False)
         self.picture = Picture(snapshot, self._lightmaps.layout, light)
 

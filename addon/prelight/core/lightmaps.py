@@ -66,7 +66,8 @@ class Lightmaps:
         return self._found[page].tile_count
 
     def release(self, page: int) -> None:
-        if not self.keeps_texels and self._found.pop(page, None):
+        if not self.keeps_texels and page in self._found:
+            del self._found[page]
             self._call(_native.drop_texels, page)
 
     def link(self, page: int) -> None:
