@@ -4,7 +4,7 @@ import pytest
 
 LEVEL = """
     scenes.plane("Floor", size=6)
-    for x, name in ((-1, "Desk Lamp"), (1, "Window")):
+    for x, name in ((-1, ""), (1, "Desk Lamp")):
         lamp = bpy.context.view_layer.objects.active = scenes.lamp("POINT", (x, 0, 1), energy=50)
         lamp.lightgroup = name
     scenes.sky(0.01)
@@ -23,7 +23,7 @@ def level(window):
 def test_a_click_switches_a_group(level, tmp_path):
     level.unfold("Light Groups")
     level.click("is_on")
-    level.wait("not all(group.is_on for group in bpy.context.scene.prelight_groups)")
+    level.wait("not prelight.light_group('Desk Lamp').is_on", 20)
     level.screenshot(tmp_path / "groups.png")
     assert level.run("prelight.changes()") in ((), [])
 
