@@ -8,6 +8,9 @@
 
 enum { GRAIN = 8192 };
 
+#define SHADOW_TOLERANCE 4.0f
+#define OCCLUSION_TOLERANCE 30.0f
+
 static pl_shades new_shades(pl_job *job, pl_arena *arena, const pl_page_light *self)
 {
     pl_shades shades = {PL_NEW(job, arena, rgba, self->texels->count), NULL};
@@ -27,7 +30,6 @@ bool pl_page_light_create(pl_job *job, pl_arena *arena, pl_page_light *self)
     self->openness = self->wish.occlusion_radius > 0 ? PL_NEW(job, arena, rgba, count) : NULL;
     self->back_shares = PL_NEW(job, arena, float, count);
     self->surroundings = PL_NEW(job, arena, pl_surroundings, count);
-    self->nearness = PL_NEW(job, arena, float, count);
     return pl_running(job);
 }
 
@@ -41,6 +43,7 @@ bool pl_page_light_detach(pl_job *job, pl_arena *arena, pl_page_light *self)
     rgba **flats[] = {&self->gathered.flat, &self->direct.flat, &self->sun_visibility, &self->openness};
     for (uint32_t i = 0; i < sizeof flats / sizeof *flats; i++)
         *flats[i] = copy_of(job, arena, self, *flats[i], sizeof(rgba));
+    self->surroundings = copy_of(job, arena, self, self->surroundings, sizeof(pl_surroundings));
     self->gathered.basis = copy_of(job, arena, self, self->gathered.basis, sizeof *self->gathered.basis);
     self->direct.basis = copy_of(job, arena, self, self->direct.basis, sizeof *self->direct.basis);
     return pl_running(job);
@@ -80,7 +83,7 @@ static float set_spots(const pl_page_light *self, const pl_texel *texel, uint32_
     uint32_t sides = pl_lit_sides(scene, texel->place.triangle);
     for (uint32_t s = 0, i = 0; s < tile->spot_count; s++, i = i + 1 < count ? i + 1 : 0) {
         pl_spot spot =
-            pl_spot_at(scene, places[i], sides == PL_LIT_ON_BACK || (sides & PL_LIT_ON_BACK && s & 2));
+            pl_spot_at(scene, places[i], sides == PL_LIT_ON_BACK || (sides & PL_LIT_ON_BACK && (s + 1) & 2));
         spot.position = v3_step(spot.position, spot.facing, texel->raise);
         spot.bulge = pl_min(spot.bulge, 0.5f * texel->headroom);
         pl_tile_set(tile, receiver, s, spot);
@@ -130,7 +133,6 @@ void pl_page_light_trace(pl_job *job, const pl_page_light *self, pl_run tile, pl
         put_shade(self->direct, texel, &received->direct);
         self->surroundings[texel] = received->surroundings;
         self->back_shares[texel] = received->back_share;
-        self->nearness[texel] = received->nearness / self->solver->quality.patch_texels;
         if (self->sun_visibility) {
             self->sun_visibility[texel] = received->sun_visibility;
             self->sunlight[texel] = received->sunlight;
@@ -144,18 +146,17 @@ void pl_page_light_trace(pl_job *job, const pl_page_light *self, pl_run tile, pl
 bool pl_page_light_denoise(pl_job *job, const pl_page_light *self)
 {
     const pl_texels *texels = self->texels;
-    pl_denoise_def smooth = {
-        .levels = 5, .tolerance = self->solver->quality.noise_tolerance, .nearness = self->nearness};
-    pl_denoise_def sharp = {.levels = 3, .tolerance = 4, .is_sharp = true};
-    pl_denoise_def close = {.levels = 3, .tolerance = 12};
     pl_arena arena = {0};
     const pl_texel_turns *turns = self->direct.basis ? pl_find_turns(job, &arena, texels, self->links) : NULL;
-    pl_denoise(job, texels, self->links, smooth, self->gathered.flat, self->gathered.basis, turns);
-    pl_denoise(job, texels, self->links, sharp, self->direct.flat, self->direct.basis, turns);
-    if (self->sun_visibility)
-        pl_denoise(job, texels, self->links, sharp, self->sun_visibility, NULL, NULL);
-    if (self->openness)
-        pl_denoise(job, texels, self->links, close, self->openness, NULL, NULL);
+    pl_denoise_def kinds[] = {
+        {self->gathered.flat, self->gathered.basis, turns, .surroundings = self->surroundings},
+        {self->direct.flat, self->direct.basis, turns, .tolerance = SHADOW_TOLERANCE},
+        {self->sun_visibility, .tolerance = SHADOW_TOLERANCE},
+        {self->openness, .tolerance = OCCLUSION_TOLERANCE},
+    };
+    for (uint32_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        if (kinds[i].light)
+            pl_denoise(job, texels, self->links, kinds[i]);
     pl_arena_free(&arena);
     return pl_running(job);
 }

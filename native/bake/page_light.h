@@ -19,7 +19,7 @@ typedef struct pl_page_light {
     /* For each texel, as in pl_received; NULL where not wished for. A texel that is not traced is black. */
     pl_shades gathered, direct;
     rgba *sun_visibility, *openness;
-    float *sunlight, *back_shares, *nearness;
+    float *sunlight, *back_shares;
     pl_surroundings *surroundings;
 } pl_page_light;
 

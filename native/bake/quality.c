@@ -12,7 +12,6 @@ pl_quality pl_quality_of(uint32_t level)
             .direct = {.groups = 32, .samples = 20, .most_samples = 1, .most_refined = 2, .tolerance = 0.1f},
             .gather = {.pilot_rays = 1, .rays = 2.5f, .most_rays = 8, .path = {0, 0, false}},
             .occlusion_rays = 3,
-            .noise_tolerance = 40,
             .seam_sweeps = 4,
         },
         {
@@ -25,7 +24,6 @@ pl_quality pl_quality_of(uint32_t level)
             .edge_passes = 7,
             .gather = {.pilot_rays = 4, .rays = 22, .most_rays = 128, .path = {0.1f, 1, true}},
             .occlusion_rays = 12,
-            .noise_tolerance = 30,
             .seam_sweeps = 16,
         },
         {
@@ -39,7 +37,6 @@ pl_quality pl_quality_of(uint32_t level)
             .edge_passes = 15,
             .gather = {.pilot_rays = 16, .rays = 320, .most_rays = 1280, .path = {0.3f, 1, true}},
             .occlusion_rays = 64,
-            .noise_tolerance = 20,
             .seam_sweeps = 32,
         },
     };

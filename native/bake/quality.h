@@ -12,7 +12,6 @@ typedef struct pl_quality {
     uint32_t edge_passes; /* more passes of direct light, from other spots, on the edges of shadows */
     pl_gather_effort gather;
     uint32_t occlusion_rays; /* for each half */
-    float noise_tolerance;   /* of the filter on gathered light */
     uint32_t seam_sweeps;
 } pl_quality;
 

@@ -1,8 +1,9 @@
 #include "image/denoise.h"
 
 #include "base/parallel.h"
+#include "image/learnt_flows.h"
 
-enum { GRAIN = 8192 };
+enum { GRAIN = 8192, SHARP_LEVELS = 3 };
 
 /* The share of its difference that a neighbour can pass on in the first step. Later steps average
  * texels that are already alike, so they pass less, and stop sooner. */
@@ -12,22 +13,19 @@ enum { GRAIN = 8192 };
 /* Halves the flow between normals 12 degrees apart. */
 #define BEND_COST 20.0f
 
-/* Halves the tolerance for a step of a tenth of the distance to the surroundings. */
-#define NEARNESS_COST 10.0f
-
+/* Of each pair, a pass along x goes from the first to the second, and one along y back. */
 typedef struct filtering {
-    pl_texel_links *links, *longer_links; /* a texel with no neighbour links to itself */
     rgba *light[2];
     rgba (*basis[2])[PL_BASIS];
+    pl_surroundings *surroundings[2];
+    pl_noisy *noisy[2];
+    pl_texel_links *links, *longer_links; /* a texel with no neighbour links to itself */
     pl_texel_turns *turns, *longer_turns;
-    rgba *guides;        /* the normal, and the brightness that is compared */
-    float *variances[2]; /* of that brightness, over its square */
+    pl_flows *flows;
     const pl_texels *texels;
     const pl_texel_links *first_links;
-    pl_denoise_def def;
-    float flow;
-    float step; /* in texels */
-    uint32_t axis;
+    float tolerance, flow;
+    uint32_t level, axis;
 } filtering;
 
 typedef struct turning {
@@ -75,13 +73,11 @@ static void begin_filter(void *context, uint32_t begin, uint32_t end, uint32_t w
 {
     (void)worker;
     const filtering *self = context;
-    for (uint32_t i = begin; i < end; i++) {
-        self->guides[i] = rgba_from(self->texels->texels[i].normal);
+    for (uint32_t i = begin; i < end; i++)
         for (uint32_t way = 0; way < 4; way++) {
             uint32_t link = self->first_links[i].ways[way];
             self->links[i].ways[way] = link == PL_NONE ? 4 * i + way : link;
         }
-    }
 }
 
 static void measure_noise(void *context, uint32_t begin, uint32_t end, uint32_t worker)
@@ -91,47 +87,67 @@ static void measure_noise(void *context, uint32_t begin, uint32_t end, uint32_t 
     const rgba *light = self->light[0];
     for (uint32_t i = begin; i < end; i++) {
         const uint32_t *ways = self->links[i].ways;
-        rgba around = rgba_add(rgba_add(light[ways[0] / 4], light[ways[1] / 4]),
-                               rgba_add(light[ways[2] / 4], light[ways[3] / 4]));
-        around = rgba_scale(rgba_add(around, light[i]), 0.2f);
-        rgba compared = self->def.is_sharp ? light[i] : around;
-        self->guides[i].a = rgba_brightness(compared);
-        self->variances[0][i] = pl_min(pl_square(compared.a / (rgba_brightness(around) + 1e-20f)), 1);
-        if (self->def.nearness)
-            self->variances[0][i] /= 1 + pl_square(NEARNESS_COST * self->step * self->def.nearness[i]);
+        rgba sum = rgba_add(rgba_add(light[ways[0] / 4], light[ways[1] / 4]),
+                            rgba_add(light[ways[2] / 4], light[ways[3] / 4]));
+        float around = pl_max(0.2f * rgba_brightness(rgba_add(sum, light[i])), 0) + 1e-18f;
+        self->noisy[0][i] = (pl_noisy){self->surroundings[0] ? around : rgba_brightness(light[i]),
+                                       pl_min(pl_square(light[i].a / around), 1)};
     }
 }
 
-/* One difference of two halves says little about the noise; a few dozen together do. */
-static void spread_variance(void *context, uint32_t begin, uint32_t end, uint32_t worker)
+/* One difference of two halves says little about the noise; a dozen together do. */
+static void spread_noise(void *context, uint32_t begin, uint32_t end, uint32_t worker)
 {
     (void)worker;
     const filtering *self = context;
-    const float *from = self->variances[self->axis];
-    float *to = self->variances[!self->axis];
+    const pl_noisy *from = self->noisy[self->axis];
     for (uint32_t i = begin; i < end; i++) {
-        const uint32_t *ways = self->links[i].ways;
-        to[i] =
-            0.2f * (from[i] + from[ways[0] / 4] + from[ways[1] / 4] + from[ways[2] / 4] + from[ways[3] / 4]);
+        float sum = from[i].noise;
+        for (uint32_t way = 0; way < 4; way++)
+            sum += from[self->links[i].ways[way] / 4].noise;
+        self->noisy[!self->axis][i] = (pl_noisy){from[i].guide, 0.2f * sum};
     }
 }
 
-PL_INLINE float flow_between(const filtering *self, uint32_t i, uint32_t j)
+/* Light flows in the measure that noise could explain the difference, and what one gives the other gets. */
+PL_INLINE float sharp_flow(const filtering *self, uint32_t i, uint32_t j)
 {
-    rgba own = self->guides[i];
-    rgba other = self->guides[j];
-    rgba squares = rgba_mul(rgba_sub(own, other), rgba_sub(own, other));
-    float first = self->variances[0][i] * own.a * own.a;
-    float second = self->variances[0][j] * other.a * other.a;
+    pl_noisy own = self->noisy[0][i];
+    pl_noisy other = self->noisy[0][j];
     /* The edge of a shadow is noisy, but the shade beside it is not, and must stay dark. */
-    float allowed =
-        self->def.tolerance * (self->def.is_sharp ? 2 * pl_min(first, second) : first + second) + 1e-37f;
-    float ease =
-        allowed / (allowed * (1 + 0.5f * BEND_COST * (squares.r + squares.g + squares.b)) + squares.a);
+    float variance = pl_min(own.noise * own.guide * own.guide, other.noise * other.guide * other.guide);
+    if (variance == 0)
+        return 0;
+    vec3 bend = v3_sub(self->texels->texels[i].normal, self->texels->texels[j].normal);
+    float allowed = 2 * self->tolerance * variance;
+    float ease = allowed /
+                 (allowed * (1 + 0.5f * BEND_COST * v3_dot(bend, bend)) + pl_square(own.guide - other.guide));
     return self->flow * ease * ease;
 }
 
-PL_INLINE void diffuse_basis(const filtering *self, uint32_t i, const float flows[2])
+static void find_flows(void *context, uint32_t begin, uint32_t end, uint32_t worker)
+{
+    (void)worker;
+    const filtering *self = context;
+    if (self->surroundings[0]) {
+        pl_filter_level level = {self->texels->texels, self->links,           self->light[0],
+                                 self->noisy[0],       self->surroundings[0], self->level};
+        pl_learnt_flows(&level, begin, end, self->flows);
+        return;
+    }
+    for (uint32_t i = begin; i < end; i++)
+        for (uint32_t way = 0; way < 4; way++)
+            self->flows[i].shares[way] = sharp_flow(self, i, self->links[i].ways[way] / 4);
+}
+
+/* What flows to a texel that has `own` from a neighbour that has `other`. */
+PL_INLINE rgba flowed(rgba sum, rgba own, rgba other, const pl_flows *flows, uint32_t way)
+{
+    rgba unexplained = rgba_step(rgba_sub(other, own), rgba_add(other, own), -0.5f * flows->changes[way]);
+    return rgba_step(sum, unexplained, flows->shares[way]);
+}
+
+PL_INLINE void diffuse_basis(const filtering *self, uint32_t i)
 {
     rgba(*from)[PL_BASIS] = self->basis[self->axis];
     rgba *to = self->basis[!self->axis][i];
@@ -141,12 +157,20 @@ PL_INLINE void diffuse_basis(const filtering *self, uint32_t i, const float flow
         uint32_t link = self->links[i].ways[way];
         pl_turn turn = self->turns[i].ways[way];
         for (uint32_t k = 0; k < PL_BASIS && turn != PL_UNRELATED; k++)
-            to[k] =
-                rgba_step(to[k], rgba_sub(from[link / 4][pl_turned(turn, k)], from[i][k]), flows[way % 2]);
+            to[k] = flowed(to[k], from[i][k], from[link / 4][pl_turned(turn, k)], &self->flows[i], way);
         bool ends = self->longer_links[i].ways[way] / 4 == i;
         self->longer_turns[i].ways[way] =
             (uint8_t)(ends ? PL_SAME_FRAME : pl_turn_after(turn, self->turns[link / 4].ways[link % 4]));
     }
+}
+
+PL_INLINE void diffuse_surroundings(const filtering *self, uint32_t i)
+{
+    const pl_surroundings *from = self->surroundings[self->axis];
+    const uint32_t *ways = &self->links[i].ways[(size_t)2 * self->axis];
+    const float *shares = &self->flows[i].shares[(size_t)2 * self->axis];
+    self->surroundings[!self->axis][i] =
+        pl_blend_surroundings(&from[i], &from[ways[0] / 4], &from[ways[1] / 4], shares[0], shares[1]);
 }
 
 static void diffuse(void *context, uint32_t begin, uint32_t end, uint32_t worker)
@@ -154,21 +178,19 @@ static void diffuse(void *context, uint32_t begin, uint32_t end, uint32_t worker
     (void)worker;
     const filtering *self = context;
     const rgba *from = self->light[self->axis];
-    rgba *to = self->light[!self->axis];
     for (uint32_t i = begin; i < end; i++) {
         rgba light = from[i];
-        float flows[2] = {0};
         for (uint32_t way = 2 * self->axis; way < 2 * self->axis + 2; way++) {
             uint32_t link = self->links[i].ways[way];
-            uint32_t j = link / 4;
-            flows[way % 2] = flow_between(self, i, j);
-            light = rgba_step(light, rgba_sub(from[j], from[i]), flows[way % 2]);
-            uint32_t onward = self->links[j].ways[link % 4];
-            self->longer_links[i].ways[way] = onward / 4 == j ? 4 * i + way : onward;
+            light = flowed(light, from[i], from[link / 4], &self->flows[i], way);
+            uint32_t onward = self->links[link / 4].ways[link % 4];
+            self->longer_links[i].ways[way] = onward / 4 == link / 4 ? 4 * i + way : onward;
         }
-        to[i] = light;
+        self->light[!self->axis][i] = light;
         if (self->turns)
-            diffuse_basis(self, i, flows);
+            diffuse_basis(self, i);
+        if (self->surroundings[0] && self->level + 1 < PL_LEARNT_LEVELS)
+            diffuse_surroundings(self, i);
     }
 }
 
@@ -178,44 +200,48 @@ static void along_both_axes(pl_job *job, filtering *self, pl_task *task)
         pl_parallel_for(job, self->texels->count, GRAIN, task, self);
 }
 
-bool pl_denoise(pl_job *job, const pl_texels *texels, const pl_texel_links *links, pl_denoise_def def,
-                rgba *light, rgba (*basis)[PL_BASIS], const pl_texel_turns *turns)
+static void filter_level(pl_job *job, filtering *self)
+{
+    pl_parallel_for(job, self->texels->count, GRAIN, measure_noise, self);
+    along_both_axes(job, self, spread_noise);
+    pl_parallel_for(job, self->texels->count, GRAIN, find_flows, self);
+    along_both_axes(job, self, diffuse);
+    pl_texel_links *shorter = self->links;
+    self->links = self->longer_links;
+    self->longer_links = shorter;
+    pl_texel_turns *shorter_turns = self->turns;
+    self->turns = self->longer_turns;
+    self->longer_turns = shorter_turns;
+    self->flow *= FADING;
+    self->tolerance *= FADING;
+}
+
+bool pl_denoise(pl_job *job, const pl_texels *texels, const pl_texel_links *links, pl_denoise_def def)
 {
     uint32_t count = texels->count;
     pl_arena arena = {0};
     filtering self = {
+        .light = {def.light, PL_NEW(job, &arena, rgba, count)},
+        .basis = {def.basis},
+        .surroundings = {def.surroundings,
+                         def.surroundings ? PL_NEW(job, &arena, pl_surroundings, count) : NULL},
+        .noisy = {PL_NEW(job, &arena, pl_noisy, count), PL_NEW(job, &arena, pl_noisy, count)},
         .links = PL_NEW(job, &arena, pl_texel_links, count),
         .longer_links = PL_NEW(job, &arena, pl_texel_links, count),
-        .light = {light, PL_NEW(job, &arena, rgba, count)},
-        .guides = PL_NEW(job, &arena, rgba, count),
-        .variances = {PL_NEW(job, &arena, float, count), PL_NEW(job, &arena, float, count)},
+        .flows = PL_NEW(job, &arena, pl_flows, count),
         .texels = texels,
         .first_links = links,
-        .def = def,
+        .tolerance = def.tolerance,
         .flow = FIRST_FLOW,
-        .step = 1,
     };
-    if (basis) {
-        self.basis[0] = basis;
-        self.basis[1] = pl_allocate(job, &arena, count, sizeof *basis);
-        self.turns = pl_duplicate(job, &arena, turns, count, sizeof *turns);
+    if (def.basis) {
+        self.basis[1] = pl_allocate(job, &arena, count, sizeof *def.basis);
+        self.turns = pl_duplicate(job, &arena, def.turns, count, sizeof *def.turns);
         self.longer_turns = PL_NEW(job, &arena, pl_texel_turns, count);
     }
     pl_parallel_for(job, count, GRAIN, begin_filter, &self);
-    for (uint32_t level = 0; level < def.levels; level++) {
-        pl_parallel_for(job, count, GRAIN, measure_noise, &self);
-        along_both_axes(job, &self, spread_variance);
-        along_both_axes(job, &self, diffuse);
-        pl_texel_links *shorter = self.links;
-        self.links = self.longer_links;
-        self.longer_links = shorter;
-        pl_texel_turns *shorter_turns = self.turns;
-        self.turns = self.longer_turns;
-        self.longer_turns = shorter_turns;
-        self.flow *= FADING;
-        self.step *= 2;
-        self.def.tolerance *= FADING;
-    }
+    for (; self.level < (def.surroundings ? (uint32_t)PL_LEARNT_LEVELS : SHARP_LEVELS); self.level++)
+        filter_level(job, &self);
     pl_arena_free(&arena);
     return pl_running(job);
 }

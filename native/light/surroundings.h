@@ -4,10 +4,12 @@
 
 #include "light/tile.h"
 
+#include <string.h>
+
 /* Relative to the receiver's own brightness. Mirrored by training/examples.py. */
 typedef struct pl_surroundings {
     vec3 turn;        /* the gradient by the normal (Ward and Heckbert 1992) */
-    float spread;     /* the standard deviation, if the rays had been independent */
+    float variance;   /* if the rays had been independent */
     vec3 shift;       /* where near surfaces are brighter than the rest: roughly the gradient by position */
     float enclosure;  /* the cosine-weighted mean of the rays' closeness */
     vec3 walls;       /* the same, of closeness times direction */
@@ -65,9 +67,29 @@ PL_INLINE pl_surroundings pl_surroundings_of(const pl_surroundings_sums *sums, u
     /* A correction of a guess is negative, and may leave next to nothing of the sum. */
     float trust = 1 / pl_max(sqrtf(sums->squares[lane]) * per_light, 1);
     return (pl_surroundings){.turn = v3_scale(turn, trust),
-                             .spread = pl_min(sqrtf(sums->squares[lane]) * per_light, 1),
+                             .variance = pl_square(pl_min(sqrtf(sums->squares[lane]) * per_light, 1)),
                              .shift = v3_scale(shift, trust),
                              .enclosure = sums->even_near_light[lane] / weight,
                              .walls = walls,
                              .near_light = pl_clamp(sums->near_light[lane] * per_light, 0, 1)};
+}
+
+/* `own`, with shares of two others in place of as much of itself. */
+PL_INLINE pl_surroundings pl_blend_surroundings(const pl_surroundings *own, const pl_surroundings *first,
+                                                const pl_surroundings *second, float first_share,
+                                                float second_share)
+{
+    rgba all[3][sizeof *own / sizeof(rgba)];
+    memcpy(all[0], own, sizeof *own);
+    memcpy(all[1], first, sizeof *own);
+    memcpy(all[2], second, sizeof *own);
+    float kept = 1 - first_share - second_share;
+    for (uint32_t i = 0; i < sizeof *own / sizeof(rgba); i++)
+        all[0][i] = rgba_step(rgba_step(rgba_scale(all[0][i], kept), all[1][i], first_share), all[2][i],
+                              second_share);
+    pl_surroundings blend;
+    memcpy(&blend, all[0], sizeof blend);
+    blend.variance = pl_square(kept) * own->variance + pl_square(first_share) * first->variance +
+                     pl_square(second_share) * second->variance;
+    return blend;
 }
