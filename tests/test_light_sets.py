@@ -97,13 +97,14 @@ def test_a_set_remembers_its_sun_its_collections_and_its_art_direction(scene):
     assert state() == (1.25, 0.5, 0, False, 0.25)
 
 
-def test_a_new_layout_costs_no_set_its_bake(yard, tmp_path):
+@pytest.mark.parametrize("change", [{"texel_size": 0.07}, {"mip_levels": 3}])
+def test_a_new_layout_costs_no_set_its_bake(yard, tmp_path, change):
     sets = prelight.light_sets()
-    bake(texel_size=0.07)
+    bake(**change)
     assert not shares_layout(sets.record("day"), sets.record("night"))
     sets.switch("day")
     assert_day(tmp_path)
-    bake(texel_size=0.07)
+    bake(**change)
     assert shares_layout(sets.record("day"), sets.record("night"))
     assert_day(tmp_path)
     sets.switch("night")

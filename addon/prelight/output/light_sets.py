@@ -2,6 +2,7 @@
 
 import secrets
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
 import bpy
@@ -30,7 +31,7 @@ from .vertices import clear_colours, show_colours
 
 FIRST_NAME = "Default"  # for the bake that a scene has before its first set
 LONGEST_NAME = 63
-_LAYOUT_SETTINGS = ("texel_size", "page_size", "fit_pages", "keep_uvs")
+_LAYOUT_SETTINGS = ("texel_size", "page_size", "fit_pages", "keep_uvs", "mip_levels")
 
 
 class LightSets:
@@ -173,7 +174,8 @@ def shared_layout(scene: bpy.types.Scene, snapshot: Snapshot, settings: Settings
             "The layout is locked, but no longer fits", "Undo that, or turn off Lock Layout."
         )
     for record in others:
-        is_alike = all(record.report.settings[name] == getattr(settings, name) for name in _LAYOUT_SETTINGS)
+        used = asdict(Settings()) | record.report.settings
+        is_alike = all(used[name] == getattr(settings, name) for name in _LAYOUT_SETTINGS)
         if is_alike and record.inputs.scales == scales_digest(snapshot):
             restored = restore_layout(record, snapshot)
             placed = sum(map(bool, restored.layout.placements))
