@@ -16,6 +16,7 @@ PYTHON = [
     "sync",
     "output",
     "export",
+    "engines",
     "live",
     "baking",
     "tracing",

@@ -24,6 +24,7 @@ from .core.export_options import ExportOptions
 from .core.progress import Progress
 from .core.relief import CONVENTIONS, KINDS, Recipe
 from .core.settings import Settings
+from .engines.commands import add_plugin, add_view
 from .export.folder import check_folder
 from .output.failures import operator_failure, writing
 
@@ -56,6 +57,8 @@ def make_parser() -> argparse.ArgumentParser:
     _add_export(commands)
     _add_sets(commands)
     _add_relief(commands)
+    add_view(commands)
+    add_plugin(commands)
     return parser
 
 
@@ -134,9 +137,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     arguments = make_parser().parse_args(argv)
     try:
-        {"bake": _run_bake, "export": _run_export, "sets": _run_sets, "relief": _run_relief}[
-            arguments.command
-        ](arguments)
+        own = {"bake": _run_bake, "export": _run_export, "sets": _run_sets, "relief": _run_relief}
+        (own.get(arguments.command) or arguments.run)(arguments)
     except (PrelightError, OSError, MemoryError) as error:
         print("prelight:", *(str(error) or "Out of memory.").split(), file=sys.stderr)
         return INTERRUPTED if isinstance(error, Cancelled) else FAILED

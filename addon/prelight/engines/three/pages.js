@@ -90,18 +90,19 @@ export class Page {
       kept.set(key, this.#textures.get(key) ?? (await this.folder.texture(map, level)));
       return { map, gain, texture: kept.get(key) };
     };
+    const { sun_mask: maskMap, basis0: isDirectional } = mix.set.pages[this.index].maps;
     const termsOf = (name) => {
+      if (name === "light" && isDirectional) return []; // it is the mean of the other three
       const parts = mix.parts.map(({ light, gain }) => [light.pages[this.index].maps[name], gain]);
       return Promise.all(parts.filter(([map]) => map).map(([map, gain]) => term(map, gain)));
     };
-    const { sun_mask: maskMap } = mix.set.pages[this.index].maps;
     const [mask, ...sums] = await Promise.all([maskMap && term(maskMap), ...LIGHT_MAPS.map(termsOf)]);
 
     return () => {
       this.#free(kept);
       LIGHT_MAPS.forEach((name, k) => (this.uniforms[`baked_${name}`].value = this.#resolve(sums[k])));
       this.uniforms.baked_sun_mask.value = mask?.texture ?? null;
-      this.uniforms.baked_is_directional.value = sums[1].length > 0;
+      this.uniforms.baked_is_directional.value = Boolean(isDirectional);
       this.uniforms.baked_level.value = this.level = level;
     };
   }
