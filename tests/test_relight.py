@@ -10,7 +10,7 @@ import pytest
 import scenes
 from prelight import sync
 from prelight.core import stages
-from prelight.core.changes import lit_only_by
+from prelight.core.changes import adopt, lit_only_by
 from prelight.core.progress import Progress
 from prelight.core.settings import Settings
 from prelight.core.snapshot import Channel
@@ -72,6 +72,15 @@ def test_a_change_of_geometry_or_opacity_needs_a_new_solver(yard):
     bpy.data.objects["Box"].location.z += 0.01
     with pytest.raises(ValueError, match="needs a new solver"):
         solver.relight(read())
+
+
+def test_a_mesh_that_differs_only_by_rounding_is_the_same(yard):
+    before = read()
+    for shift, is_same in ((6e-8, True), (1e-4, False)):
+        meshes = tuple(
+            replace(mesh, texture_uvs=mesh.texture_uvs + np.float32(shift)) for mesh in read().meshes
+        )
+        assert (adopt(before, replace(before, meshes=meshes)).meshes is before.meshes) == is_same
 
 
 def test_a_scene_with_no_lightmap_gets_through_a_bake(yard, monkeypatch):

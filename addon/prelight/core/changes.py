@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .snapshot import BLACK, Channel, Lamp, Material, Snapshot
+from .snapshot import BLACK, Channel, Lamp, Material, Mesh, Snapshot
 
+# Modifiers such as Bevel round differently each time that they are evaluated.
+_ROUNDING = 5e-7
 _TRACED_OF_A_MESH = ("positions", "triangles", "normals", "slots", "material_uvs")
 
 
@@ -28,8 +30,24 @@ def is_same(first: Any, second: Any) -> bool:
     return bool(first == second)
 
 
+def _is_rounded_alike(first: Any, second: Any) -> bool:
+    is_floats = all(isinstance(one, np.ndarray) and one.dtype.kind == "f" for one in (first, second))
+    return bool(
+        is_floats
+        and first.shape == second.shape
+        and np.abs(first - second).max() <= _ROUNDING * np.abs(first).max()
+    )
+
+
+def _is_same_shape(first: Mesh, second: Mesh) -> bool:
+    pairs = ((getattr(first, its.name), getattr(second, its.name)) for its in fields(first))
+    return first is second or all(is_same(*pair) or _is_rounded_alike(*pair) for pair in pairs)
+
+
 def adopt(before: Snapshot, after: Snapshot) -> Snapshot:
     """`after`, made of the very objects of `before` wherever the two are the same."""
+    if len(before.meshes) == len(after.meshes) and all(map(_is_same_shape, before.meshes, after.meshes)):
+        after = replace(after, meshes=before.meshes)
     pairs = ((its.name, getattr(before, its.name), getattr(after, its.name)) for its in fields(before))
     return replace(after, **{name: old for name, old, new in pairs if is_same(old, new)})
 
