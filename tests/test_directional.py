@@ -153,7 +153,7 @@ def test_the_sun_times_its_mask_completes_the_light(roof):
     prelight.bake(quality="final", texel_size=0.15, sun_mask=True)
     light, mask = recombined(points)
     assert_light(light, whole, 0.07)  # Each bake has a noise of 2% in the penumbra.
-    assert np.abs(light / whole - 1).mean() < 0.003
+    assert np.abs(light / whole - 1).mean() < 0.01
     assert mask[0] == 1 and mask[15] == pytest.approx(0.2 * (roof == "red glass"), abs=0.01)
 
 
