@@ -1,6 +1,7 @@
 """Shared fixtures. `bpy` is imported only on request: the tests of the C module run without it."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -58,3 +59,13 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "blender_home" in item.fixturenames:
             item.add_marker("window")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main():
+    """`bpy` 4.5 hangs at exit after a bake under pytest. tests/test_ui.py checks that scripts do end."""
+    status = yield
+    if "bpy" in sys.modules and sys.modules["bpy"].app.version < (5, 0):
+        sys.stdout.flush()
+        os._exit(status)
+    return status

@@ -21,7 +21,7 @@ HAS_MAPS = "'prelight_relief' in bpy.context.scene"
 def test_a_click_traces_and_another_removes(window):
     window.run(STONE, size=128)
     window.unfold("MI Relief")
-    window.click("All Materials")
+    window.click("Trace All")
     window.wait(HAS_MAPS)
     window.click("prelight.remove_relief")
     window.wait(f"not ({HAS_MAPS})")

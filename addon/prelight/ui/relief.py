@@ -19,7 +19,7 @@ _WHICH = (
     ("ACTIVE", "Trace", "Trace the shadows and bounces within this material's relief. Esc stops it"),
     (
         "ALL",
-        "All Materials",
+        "Trace All",
         "Trace every material of the scene that has a normal or bump input. Esc stops it",
     ),
 )
