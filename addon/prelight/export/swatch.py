@@ -62,6 +62,7 @@ def _translatable(material: bpy.types.Material, scratch: Scratch) -> bpy.types.M
     replaced = next(node for node in tree.nodes if node.type == "BSDF_DIFFUSE")
     principled = tree.nodes.new("ShaderNodeBsdfPrincipled")
     principled.inputs["Roughness"].default_value = 1
+    principled.inputs["Specular IOR Level"].default_value = 0
     taken = {"Base Color": replaced.inputs["Color"], "Normal": replaced.inputs["Normal"]}
     for link in replaced.outputs[0].links:
         mix = link.to_node
