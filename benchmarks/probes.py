@@ -171,8 +171,13 @@ def time_look_ups(level):
     print(f"Look-ups at random points: {len(points) / seconds / 1e6:.1f} million a second")
 
 
-def time_overlay(level, count=100_000):
-    """The balls lie behind the eye: without a GPU, shading them would be CPU time too."""
+def time_overlay(level):
+    """The balls are out of range. Without a GPU their vertices are CPU time too, so a few are timed as well."""
+    for count in (100, 100_000):
+        time_balls(level, count)
+
+
+def time_balls(level, count):
     import views
     from prelight.viewport.frame import Frame
     from prelight.viewport.probes import Overlay, ProbePainter

@@ -34,7 +34,7 @@ def build_level():
     box("Tunnel Roof", (2, 9), (-1.6, 1.6), (2.9, 3), stone)
     box("Tunnel End", (9, 9.1), (-1.6, 1.6), (0, 3), stone)
     box("Tunnel Front", (2, 9), (-1.6, -1.5), (0, 2.9), stone)
-    box("Jamb", (1.9, 2), (0.9, 1.6), (0, 3.2), stone)
+    box("Jamb", (1.9, 2), (1.1, 1.6), (0, 3.2), stone)
     lamp = place("Lamp", bpy.data.lights.new("Lamp", "POINT"), (8.2, 1, 2.3))
     lamp.data.energy, lamp.data.color, lamp.data.shadow_soft_size = 45, (0.25, 0.6, 1), 0.1
 

@@ -19,12 +19,13 @@ HANDLE = """
 def test_probes_are_shown_and_a_hemisphere_is_added_fitted_and_resized(window):
     window.run(LEVEL)
     window.unfold("Probes", "Volumes")
-    window.run("bpy.context.window_manager.prelight_probes.volumes = False")
+    window.run("bpy.context.window_manager.prelight_probes.scale = 2")
     window.wait("not shown().is_loading")
     before = window.pixels().astype(int)
     window.run("bpy.context.window_manager.prelight_probes.cells = True")
-    assert (np.diff(window.pixels().astype(int)[:, :700] - before[:, :700])[..., 1] > 30).sum() > 2000
+    assert ((window.pixels() - before)[:, :700] @ (-1, 0, 1) > 30).sum() > 2000
 
+    window.run("bpy.context.window_manager.prelight_probes.cells = False")
     window.click("Hemisphere Light")
     window.wait("shown().light.hemispheres")
     assert window.run("prelight.output.probes.follows_the_bake(bpy.context.object)")

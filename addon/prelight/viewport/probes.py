@@ -35,7 +35,7 @@ class Overlay:
     balls: str = "OFF"  # or "FIELD" or "CUBES"
     cells: bool = False
     marks_buried: bool = True
-    volumes: bool = True  # a ball in each hemisphere light and reflection probe
+    volumes: bool = False  # a ball in each hemisphere light and reflection probe
     scale: float = 1.0
     slice_axis: str = "OFF"  # or "X", "Y" or "Z"
     slice_place: float = 1.0
