@@ -172,7 +172,7 @@ def time_look_ups(level):
 
 
 def time_overlay(level):
-    """The balls are out of range. Without a GPU their vertices are CPU time too, so a few are timed as well."""
+    """The balls are out of range. Without a GPU their vertices are CPU time too, so a few are timed too."""
     for count in (100, 100_000):
         time_balls(level, count)
 

@@ -4,6 +4,7 @@ import math
 import os
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -133,6 +134,12 @@ class LightField:
 
     def table(self) -> Floats:
         layout = self.layout
-        parts = [layout.volumes, texels(layout.nodes), layout.walls, layout.corners, self.packed]
+        parts: list[NDArray[Any]] = [
+            layout.volumes,
+            texels(layout.nodes),
+            layout.walls,
+            layout.corners,
+            self.packed,
+        ]
         starts = 3 + np.cumsum([part.size // 4 for part in parts[:-1]])
         return table(np.append(layout.low, layout.size), starts, texels([len(layout.volumes)]), *parts)
