@@ -46,7 +46,7 @@ pl_probe_effort pl_probe_effort_of(uint32_t quality)
 {
     const pl_probe_effort efforts[PL_QUALITIES] = {
         {.rays = 0, .lamp_samples = 16, .halvings = 2, .tolerance = 0.2f},
-        {.rays = 520, .lamp_samples = 64, .halvings = 3, .tolerance = 0.085f},
+        {.rays = 680, .lamp_samples = 128, .halvings = 3, .tolerance = 0.085f},
         {.rays = 4000, .lamp_samples = 256, .halvings = 3, .tolerance = 0.04f},
     };
     return efforts[pl_min_u32(quality, PL_QUALITIES - 1)];
