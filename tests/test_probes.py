@@ -223,6 +223,14 @@ def test_the_minimum_ambient_reaches_a_dark_room(scene):
     assert light_at((0.5, 0, 0)) == pytest.approx(0.05, rel=1e-3)
 
 
+@pytest.mark.parametrize("role", ["probe_lit", "shadow_only"])
+def test_probes_without_a_level_are_refused(scene, role):
+    scenes.sky(1)
+    prelight.set_role(scenes.box(), role)
+    with pytest.raises(prelight.PrelightError, match="role Lightmap or Vertex"):
+        bake()
+
+
 def test_a_look_up_names_what_it_lacks(scene):
     scenes.sky(1)
     scenes.plane()

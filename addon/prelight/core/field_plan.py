@@ -69,6 +69,10 @@ class _Level:
         copies = [
             c for c in snapshot.copies if c.role in ("lightmap", "vertex") and len(meshes[c.mesh].positions)
         ]
+        if not copies:
+            raise PrelightError(
+                "Probes need a level, but no visible surface has the role Lightmap or Vertex."
+            )
         # NumPy is many times faster along a contiguous axis.
         columns = {index: meshes[index].positions.T.copy() for index in {copy.mesh for copy in copies}}
         bounds = {index: (its.min(axis=1), its.max(axis=1)) for index, its in columns.items()}
