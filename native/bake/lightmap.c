@@ -2,6 +2,9 @@
 
 #include "base/parallel.h"
 #include "image/gutters.h"
+#include "scene/basis.h"
+
+enum { FINISH_GRAIN = 32768 };
 
 bool pl_lightmap_find(pl_job *job, const pl_solver *solver, uint32_t page, uint32_t width, uint32_t height,
                       pl_lightmap *self)
@@ -64,7 +67,7 @@ bool pl_lightmap_trace(pl_job *job, const pl_lightmap *self, pl_tile_list list, 
     return pl_running(job);
 }
 
-bool pl_lightmap_paint(pl_job *job, const pl_lightmap *self, const pl_image *pages, bool keeps_light,
+bool pl_lightmap_paint(pl_job *job, const pl_lightmap *self, pl_image image, bool keeps_light,
                        double *denoising_seconds)
 {
     pl_arena scratch = {0};
@@ -72,10 +75,37 @@ bool pl_lightmap_paint(pl_job *job, const pl_lightmap *self, const pl_image *pag
     double start = pl_clock();
     if ((!keeps_light || pl_page_light_detach(job, &scratch, &light)) && pl_page_light_denoise(job, &light)) {
         *denoising_seconds = pl_clock() - start;
-        pl_page_light_paint(job, &light, pages);
+        pl_page_light_paint(job, &light, image);
     }
     pl_arena_free(&scratch);
     return pl_running(job);
+}
+
+/* Stitching has moved the flat light and the basis each a little. */
+static void finish_pixels(void *context, uint32_t begin, uint32_t end, uint32_t worker)
+{
+    (void)worker;
+    rgba *const *maps = ((const pl_image *)context)->maps;
+    for (uint32_t pixel = begin; pixel < end && maps[PL_MAP_BASIS_0]; pixel++) {
+        rgba basis[PL_BASIS];
+        for (uint32_t k = 0; k < PL_BASIS; k++)
+            basis[k] = maps[PL_MAP_BASIS_0 + k][pixel];
+        pl_fit_basis(maps[PL_MAP_LIGHT][pixel], basis);
+        for (uint32_t k = 0; k < PL_BASIS; k++)
+            maps[PL_MAP_BASIS_0 + k][pixel] = rgba_clamp(basis[k], 0, PL_BRIGHTEST);
+    }
+    for (uint32_t map = 0; map < PL_MAPS; map++)
+        for (uint32_t pixel = begin; pixel < end && maps[map]; pixel++)
+            maps[map][pixel].a = 1;
+    for (uint32_t pixel = begin; pixel < end && maps[PL_MAP_SUN_VISIBILITY]; pixel++)
+        maps[PL_MAP_LIGHT][pixel].a = pl_min(maps[PL_MAP_SUN_VISIBILITY][pixel].r, 1);
+}
+
+bool pl_lightmap_join(pl_job *job, const pl_solver *solver, pl_stitches stitches, pl_image image,
+                      pl_image beyond)
+{
+    return pl_close_stitches(job, stitches, image, beyond, solver->quality.seam_sweeps) &&
+           pl_parallel_for(job, image.width * image.height, FINISH_GRAIN, finish_pixels, &image);
 }
 
 bool pl_lightmap_footprint(pl_job *job, const pl_lightmap *self, uint8_t *is_read)

@@ -3,7 +3,6 @@
 #include "base/parallel.h"
 #include "image/denoise.h"
 #include "image/gutters.h"
-#include "image/seams.h"
 #include "image/walls.h"
 
 enum { GRAIN = 8192 };
@@ -198,33 +197,11 @@ static void paint_texels(void *context, uint32_t begin, uint32_t end, uint32_t w
     }
 }
 
-/* Stitching has moved the flat light and the basis each a little. */
-static void finish_pixels(void *context, uint32_t begin, uint32_t end, uint32_t worker)
-{
-    (void)worker;
-    rgba *const *maps = ((const painting *)context)->image.maps;
-    for (uint32_t pixel = begin; pixel < end && maps[PL_MAP_BASIS_0]; pixel++) {
-        rgba basis[PL_BASIS];
-        for (uint32_t k = 0; k < PL_BASIS; k++)
-            basis[k] = maps[PL_MAP_BASIS_0 + k][pixel];
-        pl_fit_basis(maps[PL_MAP_LIGHT][pixel], basis);
-        for (uint32_t k = 0; k < PL_BASIS; k++)
-            maps[PL_MAP_BASIS_0 + k][pixel] = rgba_clamp(basis[k], 0, PL_BRIGHTEST);
-    }
-    for (uint32_t map = 0; map < PL_MAPS; map++)
-        for (uint32_t pixel = begin; pixel < end && maps[map]; pixel++)
-            maps[map][pixel].a = 1;
-    for (uint32_t pixel = begin; pixel < end && maps[PL_MAP_SUN_VISIBILITY]; pixel++)
-        maps[PL_MAP_LIGHT][pixel].a = pl_min(maps[PL_MAP_SUN_VISIBILITY][pixel].r, 1);
-}
-
-bool pl_page_light_paint(pl_job *job, const pl_page_light *self, const pl_image *pages)
+bool pl_page_light_paint(pl_job *job, const pl_page_light *self, pl_image image)
 {
     const pl_texels *texels = self->texels;
-    painting work = {self, pages[texels->page]};
+    painting work = {self, image};
     return pl_parallel_for(job, texels->count, GRAIN, paint_texels, &work) &&
            pl_mend_walls(job, texels, self->gathered.flat, self->back_shares, work.image) &&
-           pl_fill_gutters(job, texels, work.image) &&
-           pl_stitch_seams(job, texels, pages, self->solver->quality.seam_sweeps) &&
-           pl_parallel_for(job, texels->width * texels->height, 4 * GRAIN, finish_pixels, &work);
+           pl_fill_gutters(job, texels, work.image);
 }

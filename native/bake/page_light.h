@@ -36,5 +36,5 @@ bool pl_page_light_detach(pl_job *job, pl_arena *arena, pl_page_light *self);
 /* In place. */
 bool pl_page_light_denoise(pl_job *job, const pl_page_light *self);
 
-/* Fills the maps of `pages[texels->page]`, and uses the light up. The pages before it are finished. */
-bool pl_page_light_paint(pl_job *job, const pl_page_light *self, const pl_image *pages);
+/* Fills the maps and their gutters, and uses the light up. The seams are still open. */
+bool pl_page_light_paint(pl_job *job, const pl_page_light *self, pl_image image);

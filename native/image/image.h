@@ -19,6 +19,11 @@ typedef enum pl_map {
     PL_MAPS
 } pl_map;
 
+/* Mirrored by core/records.py. */
+typedef struct pl_page_size {
+    uint32_t width, height;
+} pl_page_size;
+
 typedef struct pl_image {
     rgba *maps[PL_MAPS]; /* rows bottom-up. All but the light may be NULL */
     uint32_t width, height;

@@ -29,26 +29,17 @@ typedef struct taps {
     float weights[4];
 } taps;
 
-typedef struct stitch {
-    taps sides[2];
-    uint32_t other_page;
-    pl_turn turn;
-    bool is_set; /* there is another side */
-} stitch;
-
 typedef struct outline_edge {
     uint32_t triangle, corner;
     uint32_t first_stitch;
 } outline_edge;
 
 typedef struct stitching {
-    pl_job *job;
     const pl_texels *texels;
-    const pl_image *pages;
     outline_edge *edges; /* and one more */
     uint32_t edge_count;
-    stitch *stitches;
-    uint32_t stitch_count, sweeps;
+    pl_stitch *stitches; /* `other_page` is PL_NONE where there is no other side */
+    const pl_page_size *sizes;
 } stitching;
 
 static uint64_t key_of(vec2 a, vec2 b)
@@ -93,19 +84,22 @@ static bool find_outlines(pl_job *job, pl_arena *arena, stitching *self)
         due = fmin(due + length / SPACING, INT32_MAX);
     }
     self->edges[self->edge_count].first_stitch = (uint32_t)due;
-    self->stitches = PL_NEW(job, arena, stitch, (uint32_t)due);
+    self->stitches = PL_NEW(job, arena, pl_stitch, (uint32_t)due);
     return pl_running(job);
 }
 
-static taps taps_at(const pl_image *image, vec2 at)
+static pl_stitch_side side_at(pl_page_size size, vec2 at)
 {
-    float x = pl_clamp(at.x - 0.5f, 0, (float)image->width - 1.001f);
-    float y = pl_clamp(at.y - 0.5f, 0, (float)image->height - 1.001f);
-    uint32_t pixel = (uint32_t)y * image->width + (uint32_t)x;
-    x -= floorf(x);
-    y -= floorf(y);
-    return (taps){{pixel, pixel + 1, pixel + image->width, pixel + image->width + 1},
-                  {(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y}};
+    float x = pl_clamp(at.x - 0.5f, 0, (float)size.width - 1.001f);
+    float y = pl_clamp(at.y - 0.5f, 0, (float)size.height - 1.001f);
+    return (pl_stitch_side){(uint32_t)y * size.width + (uint32_t)x, x - floorf(x), y - floorf(y)};
+}
+
+static taps taps_of(pl_stitch_side side, uint32_t width)
+{
+    return (taps){
+        {side.pixel, side.pixel + 1, side.pixel + width, side.pixel + width + 1},
+        {(1 - side.x) * (1 - side.y), side.x * (1 - side.y), (1 - side.x) * side.y, side.x * side.y}};
 }
 
 PL_INLINE rgba read_taps(const rgba *pixels, const taps *at)
@@ -139,21 +133,25 @@ static bool find_other_side(pl_tracer *tracer, pl_place own, uint32_t corner, fl
                             v3_step(v3_step(start, outward, 0.5f * width), spot.normal, 2 * height));
 }
 
-static void set_stitch(const stitching *self, pl_place own, pl_place other, stitch *out)
+static void set_stitch(const stitching *self, pl_place own, pl_place other, pl_stitch *out)
 {
     const pl_texels *texels = self->texels;
     pl_place places[2] = {own, other};
     pl_frame frames[2];
+    if (texels->atlas.pages[other.triangle] > texels->page)
+        return;
     out->other_page = texels->atlas.pages[other.triangle];
-    out->is_set = out->other_page <= texels->page;
-    for (uint32_t side = 0; side < 2 && out->is_set; side++) {
+    for (uint32_t side = 0; side < 2; side++) {
         pl_place place = places[side];
-        out->sides[side] = taps_at(&self->pages[side ? out->other_page : texels->page],
-                                   pl_interpolate2(texels->atlas.uvs[place.triangle], place.weights));
+        uint32_t page = side ? out->other_page : texels->page;
+        out->sides[side] =
+            side_at(self->sizes[page], pl_interpolate2(texels->atlas.uvs[place.triangle], place.weights));
         frames[side] = pl_frame_at(texels->scene, place, pl_lit_spot(texels->scene, place).normal);
+        taps at = taps_of(out->sides[side], texels->width);
+        for (uint32_t i = 0; i < 4 && page == texels->page; i++)
+            out->gutters |= (uint16_t)((texels->at_pixel[at.pixels[i]] == PL_NONE) << (4 * side + i));
     }
-    if (out->is_set)
-        out->turn = pl_turn_between(frames[0], frames[1]);
+    out->turn = (uint16_t)pl_turn_between(frames[0], frames[1]);
 }
 
 static void find_stitches(void *context, uint32_t begin, uint32_t end, uint32_t worker)
@@ -165,45 +163,72 @@ static void find_stitches(void *context, uint32_t begin, uint32_t end, uint32_t 
         uint32_t count = edge[1].first_stitch - edge->first_stitch;
         float width = pl_texel_width(tracer.scene, self->texels->atlas, edge->triangle);
         tracer.view = *pl_view_of(tracer.scene, edge->triangle);
-        for (uint32_t i = 0; i < count && width > 0; i++) {
+        for (uint32_t i = 0; i < count; i++) {
+            self->stitches[edge->first_stitch + i].other_page = PL_NONE;
             float weights[3] = {0};
             weights[(edge->corner + 1) % 3] = ((float)i + 0.5f) / (float)count;
             weights[edge->corner] = 1 - weights[(edge->corner + 1) % 3];
             pl_place own = {edge->triangle, {weights[1], weights[2]}};
             pl_place other;
-            if (find_other_side(&tracer, own, edge->corner, width, &other))
+            if (width > 0 && find_other_side(&tracer, own, edge->corner, width, &other))
                 set_stitch(self, own, other, &self->stitches[edge->first_stitch + i]);
         }
     }
 }
 
+bool pl_find_stitches(pl_job *job, pl_arena *arena, const pl_texels *texels, const pl_page_size *sizes,
+                      pl_stitches *out)
+{
+    pl_arena scratch = {0};
+    stitching self = {.texels = texels, .sizes = sizes};
+    *out = (pl_stitches){.page = texels->page};
+    if (find_outlines(job, &scratch, &self) &&
+        pl_parallel_for(job, self.edge_count, 256, find_stitches, &self)) {
+        for (uint32_t i = 0; i < self.edges[self.edge_count].first_stitch; i++)
+            if (self.stitches[i].other_page != PL_NONE)
+                self.stitches[out->count++] = self.stitches[i];
+        out->each = pl_duplicate(job, arena, self.stitches, out->count, sizeof *self.stitches);
+    }
+    pl_arena_free(&scratch);
+    return pl_running(job);
+}
+
+typedef struct closing {
+    pl_job *job;
+    pl_stitches stitches;
+    taps (*sides)[2]; /* for each stitch */
+    pl_image image, beyond;
+    uint32_t sweeps;
+} closing;
+
 /* A stitch in one map. */
 typedef struct tension {
     rgba pull; /* its Lagrange multiplier */
-    const stitch *stitch;
+    const taps *sides;
     rgba *pixels[2]; /* of each side */
     float gives[8];
     float stiffness;
 } tension;
 
 /* False if the sides are not to be pulled together. */
-static bool tense(const stitching *self, const stitch *each, pl_map map, pl_map other_map, tension *out)
+static bool tense(const closing *self, uint32_t stitch, pl_map map, pl_map other_map, tension *out)
 {
-    const pl_texels *texels = self->texels;
+    const pl_stitch *each = &self->stitches.each[stitch];
+    bool is_within = each->other_page == self->stitches.page;
     *out = (tension){
-        .stitch = each,
-        .pixels = {self->pages[texels->page].maps[map], self->pages[each->other_page].maps[other_map]}};
-    float own = rgba_brightness(read_taps(out->pixels[0], &each->sides[0]));
-    float other = rgba_brightness(read_taps(out->pixels[1], &each->sides[1]));
+        .sides = self->sides[stitch],
+        .pixels = {self->image.maps[map], (is_within ? &self->image : &self->beyond)->maps[other_map]}};
+    float own = rgba_brightness(read_taps(out->pixels[0], &out->sides[0]));
+    float other = rgba_brightness(read_taps(out->pixels[1], &out->sides[1]));
     if (own > LARGEST_STEP * other || other > LARGEST_STEP * own || own == 0)
         return false;
     /* Pixels give in proportion to their light, so a dark one beside a bright one is not swamped. */
     float softness = SLACK;
-    for (uint32_t i = 0; i < (each->other_page == texels->page ? 8u : 4u); i++) {
-        const taps *side = &each->sides[i / 4];
+    for (uint32_t i = 0; i < (is_within ? 8u : 4u); i++) {
+        const taps *side = &out->sides[i / 4];
         uint32_t pixel = side->pixels[i % 4];
         float give = pl_min(2 * rgba_brightness(out->pixels[i / 4][pixel]) / (own + other + 1e-30f), 1);
-        out->gives[i] = side->weights[i % 4] * give * (texels->at_pixel[pixel] == PL_NONE ? GUTTER_GIVE : 1);
+        out->gives[i] = side->weights[i % 4] * give * (each->gutters >> i & 1 ? GUTTER_GIVE : 1);
         softness += side->weights[i % 4] * out->gives[i];
     }
     out->stiffness = 1 / softness;
@@ -212,7 +237,7 @@ static bool tense(const stitching *self, const stitch *each, pl_map map, pl_map 
 
 static void tighten(tension *each)
 {
-    const taps *sides = each->stitch->sides;
+    const taps *sides = each->sides;
     rgba gap = rgba_sub(read_taps(each->pixels[0], &sides[0]), read_taps(each->pixels[1], &sides[1]));
     rgba pull = rgba_scale(rgba_step(gap, each->pull, -SLACK), each->stiffness);
     each->pull = rgba_add(each->pull, pull);
@@ -231,22 +256,21 @@ static const pl_run map_sets[] = {{PL_MAP_BASIS_1, 2},        {PL_MAP_LIGHT, 1},
 static void close_stitches(void *context, uint32_t begin, uint32_t end, uint32_t worker)
 {
     (void)worker;
-    const stitching *self = context;
+    const closing *self = context;
     for (const pl_run *maps = map_sets + begin; maps < map_sets + end; maps++) {
-        if (!self->pages[self->texels->page].maps[maps->first])
+        if (!self->image.maps[maps->first])
             continue;
         pl_arena arena = {0};
-        tension *tensions = PL_NEW(self->job, &arena, tension, (size_t)maps->count * self->stitch_count);
+        tension *tensions = PL_NEW(self->job, &arena, tension, (size_t)maps->count * self->stitches.count);
         size_t count = 0;
-        for (const stitch *each = self->stitches; tensions && each < self->stitches + self->stitch_count;
-             each++)
+        for (uint32_t i = 0; tensions && i < self->stitches.count; i++)
             for (pl_map map = maps->first; map < maps->first + maps->count; map++) {
+                pl_turn turn = self->stitches.each[i].turn;
                 if (map < PL_MAP_BASIS_0 || map > PL_MAP_BASIS_2)
-                    count += tense(self, each, map, map, &tensions[count]);
-                else if (each->turn != PL_UNRELATED)
-                    count +=
-                        tense(self, each, map, PL_MAP_BASIS_0 + pl_turned(each->turn, map - PL_MAP_BASIS_0),
-                              &tensions[count]);
+                    count += tense(self, i, map, map, &tensions[count]);
+                else if (turn != PL_UNRELATED)
+                    count += tense(self, i, map, PL_MAP_BASIS_0 + pl_turned(turn, map - PL_MAP_BASIS_0),
+                                   &tensions[count]);
             }
         for (uint32_t sweep = 0; sweep < self->sweeps && pl_running(self->job); sweep++)
             for (size_t i = 0; i < count; i++)
@@ -255,17 +279,28 @@ static void close_stitches(void *context, uint32_t begin, uint32_t end, uint32_t
     }
 }
 
-bool pl_stitch_seams(pl_job *job, const pl_texels *texels, const pl_image *pages, uint32_t sweeps)
+static bool lies_on(const pl_image *image, pl_stitch_side side)
+{
+    return (uint64_t)side.pixel + image->width + 1 < (uint64_t)image->width * image->height;
+}
+
+bool pl_close_stitches(pl_job *job, pl_stitches stitches, pl_image image, pl_image beyond, uint32_t sweeps)
 {
     pl_arena arena = {0};
-    stitching self = {.job = job, .texels = texels, .pages = pages, .sweeps = sweeps};
-    if (find_outlines(job, &arena, &self) &&
-        pl_parallel_for(job, self.edge_count, 256, find_stitches, &self)) {
-        for (uint32_t i = 0; i < self.edges[self.edge_count].first_stitch; i++)
-            if (self.stitches[i].is_set)
-                self.stitches[self.stitch_count++] = self.stitches[i];
-        pl_parallel_for(job, sizeof map_sets / sizeof *map_sets, 1, close_stitches, &self);
+    closing self = {job,   stitches, pl_allocate(job, &arena, stitches.count, sizeof *self.sides),
+                    image, beyond,   sweeps};
+    for (uint32_t i = 0, crossings = 0; i < stitches.count && pl_running(job); i++) {
+        pl_stitch each = stitches.each[i];
+        const pl_image *other = each.other_page == stitches.page ? &image : &beyond;
+        if (other == &beyond)
+            each.sides[1].pixel = 4 * crossings++;
+        if (!lies_on(&image, each.sides[0]) || !lies_on(other, each.sides[1]))
+            pl_fail(job, PL_BAD_INPUT, "stitch %u lies outside its page", i);
+        self.sides[i][0] = taps_of(each.sides[0], image.width);
+        self.sides[i][1] = taps_of(each.sides[1], other->width);
     }
+    if (pl_running(job))
+        pl_parallel_for(job, sizeof map_sets / sizeof *map_sets, 1, close_stitches, &self);
     pl_arena_free(&arena);
     return pl_running(job);
 }

@@ -4,12 +4,6 @@
 
 #include "image/gutters.h"
 
-/* Where a page lies in the array of all pixels. Mirrored by core/records.py. */
-typedef struct page_record {
-    uint64_t first_pixel;
-    uint32_t width, height;
-} page_record;
-
 typedef enum page_need { NEEDS_LAYOUT, NEEDS_TEXELS, NEEDS_LINKS } page_need;
 
 /* The stage's page. If it has not come so far, the job has failed, and the page is a blank one. */
@@ -60,50 +54,44 @@ static const pl_sketch *sketch_of(pl_stage *self)
     return &self->work->sketch;
 }
 
-/* Each map has the pixels of all pages, or is left out of the arrays. */
-static pl_image borrow_maps(pl_call *call, uint32_t *pixel_count)
-{
-    static const char *const names[PL_MAPS] = {"light",          "basis0",    "basis1", "basis2",
-                                               "sun_visibility", "occlusion", "direct", "validity"};
-    pl_image all = {0};
-    all.maps[0] = borrow_pixels(call, names[0], PL_ANY_ROWS, pixel_count);
-    for (uint32_t map = 1; map < PL_MAPS && pl_running(&call->job); map++)
-        if (PyDict_GetItemString(call->arrays, names[map]) ||
-            (map <= PL_MAP_BASIS_2 && all.maps[PL_MAP_BASIS_0]))
-            all.maps[map] = borrow_pixels(call, names[map], *pixel_count, NULL);
-    return all;
-}
-
-static const page_record *borrow_page_records(pl_stage *self)
+static const pl_page_size *borrow_sizes(pl_stage *self)
 {
     uint32_t count;
-    const page_record *records =
-        PL_READ(&self->call, "pages", 'V', page_record, page_record, self->work->page_count, &count);
-    for (const page_record *page = records; count > 0; page++, count--)
-        if (pl_min_u32(page->width, page->height) < 2 ||
-            pl_max_u32(page->width, page->height) > PL_LARGEST_PAGE)
-            pl_fail(&self->call.job, PL_BAD_INPUT, "page %d has a bad size", (int)(page - records));
-    return records;
+    const pl_page_size *sizes =
+        PL_READ(&self->call, "pages", 'V', pl_page_size, pl_page_size, self->work->page_count, &count);
+    for (uint32_t i = 0; i < count; i++)
+        if (pl_min_u32(sizes[i].width, sizes[i].height) < 2 ||
+            pl_max_u32(sizes[i].width, sizes[i].height) > PL_LARGEST_PAGE)
+            pl_fail(&self->call.job, PL_BAD_INPUT, "page %u has a bad size", i);
+    return sizes;
 }
 
-static const pl_image *borrow_images(pl_stage *self, pl_arena *arena, const pl_texels *texels)
+#define MAP_NAMES(prefix)                                                                                    \
+    {prefix "light",          prefix "basis0",    prefix "basis1", prefix "basis2",                          \
+     prefix "sun_visibility", prefix "occlusion", prefix "direct", prefix "validity"}
+
+/* A map that is not wished for is left out of the arrays. */
+static pl_image borrow_maps(pl_call *call, uint32_t width, uint32_t height)
 {
-    pl_job *job = &self->call.job;
-    uint32_t pixel_count = 0;
-    const page_record *records = borrow_page_records(self);
-    pl_image all = borrow_maps(&self->call, &pixel_count);
-    pl_image *pages = PL_NEW(job, arena, pl_image, self->work->page_count);
-    for (uint32_t i = 0; i < self->work->page_count && pl_running(job); i++) {
-        page_record page = records[i];
-        if (page.first_pixel > pixel_count ||
-            (uint64_t)page.width * page.height > pixel_count - page.first_pixel ||
-            (i == texels->page && (page.width != texels->width || page.height != texels->height)))
-            pl_fail(job, PL_BAD_INPUT, "page %u has changed its size, or reaches past the pixels", i);
-        pages[i] = (pl_image){.width = page.width, .height = page.height};
-        for (uint32_t map = 0; map < PL_MAPS && pl_running(job); map++)
-            pages[i].maps[map] = all.maps[map] ? all.maps[map] + page.first_pixel : NULL;
-    }
-    return pages;
+    static const char *const names[PL_MAPS] = MAP_NAMES("");
+    pl_image image = {.width = width, .height = height};
+    for (uint32_t map = 0; map < PL_MAPS && pl_running(&call->job); map++)
+        if (map == PL_MAP_LIGHT || PyDict_GetItemString(call->arrays, names[map]) ||
+            (map <= PL_MAP_BASIS_2 && image.maps[PL_MAP_BASIS_0]))
+            image.maps[map] = borrow_pixels(call, names[map], (int64_t)width * height, NULL);
+    return image;
+}
+
+static pl_image borrow_beyond(pl_call *call, const pl_image *own)
+{
+    static const char *const names[PL_MAPS] = MAP_NAMES("beyond_");
+    uint32_t count = 0;
+    pl_image image = {{borrow_pixels(call, names[PL_MAP_LIGHT], PL_ANY_ROWS, &count)}, .width = 2};
+    image.height = count / 2;
+    for (uint32_t map = 1; map < PL_MAPS; map++)
+        if (own->maps[map])
+            image.maps[map] = borrow_pixels(call, names[map], count, NULL);
+    return image;
 }
 
 static PyObject *find_texels(PyObject *module, PyObject *arguments)
@@ -113,10 +101,10 @@ static PyObject *find_texels(PyObject *module, PyObject *arguments)
     if (!pl_stage_begin(arguments, &self))
         return NULL;
     pl_lightmap *page = page_of(&self, NEEDS_LAYOUT);
-    const page_record *records = borrow_page_records(&self);
+    const pl_page_size *sizes = borrow_sizes(&self);
     if (pl_stage_leave_python(&self))
-        pl_lightmap_find(&self.call.job, self.solver, (uint32_t)self.number, records[self.number].width,
-                         records[self.number].height, page);
+        pl_lightmap_find(&self.call.job, self.solver, (uint32_t)self.number, sizes[self.number].width,
+                         sizes[self.number].height, page);
     return pl_stage_end(&self) ? Py_BuildValue("II", page->texels.count, page->texels.tiles.count) : NULL;
 }
 
@@ -154,15 +142,53 @@ static PyObject *paint_page(PyObject *module, PyObject *arguments)
     pl_stage self;
     if (!pl_stage_begin(arguments, &self))
         return NULL;
-    pl_arena arena = {0};
     pl_lightmap *page = page_of(&self, NEEDS_LINKS);
-    const pl_image *images = borrow_images(&self, &arena, &page->texels);
+    pl_image image = borrow_maps(&self.call, page->texels.width, page->texels.height);
     const uint8_t *keeps_light = PL_READ(&self.call, "keeps_light", 'u', uint8_t, uint8_t, 1, NULL);
     double seconds = 0;
     if (pl_stage_leave_python(&self))
-        pl_lightmap_paint(&self.call.job, page, images, *keeps_light, &seconds);
-    pl_arena_free(&arena);
+        pl_lightmap_paint(&self.call.job, page, image, *keeps_light, &seconds);
     return pl_stage_end(&self) ? PyFloat_FromDouble(seconds) : NULL;
+}
+
+static PyObject *find_stitches(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    pl_stage self;
+    if (!pl_stage_begin(arguments, &self))
+        return NULL;
+    const pl_texels *texels = &page_of(&self, NEEDS_LINKS)->texels;
+    const pl_page_size *sizes = borrow_sizes(&self);
+    if (pl_running(&self.call.job) &&
+        (sizes[self.number].width != texels->width || sizes[self.number].height != texels->height))
+        pl_fail(&self.call.job, PL_BAD_INPUT, "page %d has changed its size", self.number);
+    pl_arena arena = {0};
+    pl_stitches found = {0};
+    if (pl_stage_leave_python(&self))
+        pl_find_stitches(&self.call.job, &arena, texels, sizes, &found);
+    Py_ssize_t length = (Py_ssize_t)(found.count * sizeof *found.each);
+    PyObject *bytes =
+        pl_stage_end(&self) ? PyBytes_FromStringAndSize((const char *)found.each, length) : NULL;
+    pl_arena_free(&arena);
+    return bytes;
+}
+
+static PyObject *join_page(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    pl_stage self;
+    if (!pl_stage_begin(arguments, &self))
+        return NULL;
+    page_of(&self, NEEDS_LAYOUT);
+    const pl_page_size *sizes = borrow_sizes(&self);
+    pl_page_size size = pl_running(&self.call.job) ? sizes[self.number] : (pl_page_size){0};
+    pl_image image = borrow_maps(&self.call, size.width, size.height);
+    pl_image beyond = borrow_beyond(&self.call, &image);
+    pl_stitches stitches = {.page = (uint32_t)self.number};
+    stitches.each = PL_READ_RECORDS(&self.call, "stitches", pl_stitch, &stitches.count);
+    if (pl_stage_leave_python(&self))
+        pl_lightmap_join(&self.call.job, self.solver, stitches, image, beyond);
+    return pl_stage_none(&self);
 }
 
 static PyObject *find_footprint(PyObject *module, PyObject *arguments)
@@ -297,6 +323,8 @@ PyMethodDef pl_lightmap_methods[] = {
     {"link_texels", link_texels, METH_VARARGS, "(arrays, threads, solver, page) -> rays"},
     {"trace_tiles", trace_tiles, METH_VARARGS, "(arrays, threads, solver, page) -> rays"},
     {"paint_page", paint_page, METH_VARARGS, "(arrays, threads, solver, page) -> seconds of denoising"},
+    {"find_stitches", find_stitches, METH_VARARGS, "(arrays, threads, solver, page) -> bytes of pl_stitch"},
+    {"join_page", join_page, METH_VARARGS, "(arrays, threads, solver, page)"},
     {"find_footprint", find_footprint, METH_VARARGS, "(arrays, threads, solver, page)"},
     {"drop_texels", drop_texels, METH_VARARGS, "(arrays, threads, solver, page)"},
     {"light_sketch", light_sketch, METH_VARARGS, "(arrays, threads, solver, bounces)"},

@@ -5,18 +5,21 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native, records, wishes
+from .joining import STITCH, Crossings, Painted, Route
 from .layout import Layout
-from .results import Light, Page, sun_of
+from .results import Effort, Light, Page, sun_of
 from .snapshot import Floats, Indices
 from .solver import Solver
 
 STAGE = "Baking texels"
+JOINING_SHARE = 0.02  # of the time
 # Texels take about 170 bytes each, so those of a larger layout are found anew whenever they are needed.
 MOST_KEPT_PIXELS = 12 << 20
 # By quality, the shares of a page's time that have passed when its tracing begins and ends.
@@ -40,7 +43,7 @@ class Lightmaps:
         used = {placement.page for its in placements for placement in its}
         self.chosen_pages = [page for page in range(len(layout.page_sizes)) if chosen is None or page in used]
         self._found: dict[int, _Texels] = {}
-        self._pages = records.page_arrays(layout, ())
+        self._pages = records.page_arrays(layout)
         self.pixel_count = sum(math.prod(layout.page_sizes[page]) for page in self.chosen_pages)
         self.keeps_texels = False
 
@@ -81,10 +84,15 @@ class Lightmaps:
         with self._timed("Tracing"):
             self.solver.count(self._call(_native.trace_tiles, page, tiles=tiles))
 
-    def paint(self, page: int, maps: records.Arrays, keeps_light: bool) -> None:
+    def _paint(self, page: int, keeps_light: bool) -> Painted:
+        width, height = self.layout.page_sizes[page]
+        names = wishes.wished_maps(self.solver.snapshot, self.solver.settings)
+        maps = {name: np.zeros((height, width, 4), np.float32) for name in names}
         with self._timed("Seams"):
             seconds = self._call(_native.paint_page, page, keeps_light=np.array([keeps_light]), **maps)
-        self.solver.count(0, self._found[page].count, {"Denoising": seconds, "Seams": -seconds})
+            stitches = np.frombuffer(self._call(_native.find_stitches, page), STITCH)
+        self.solver.count(0, 0, {"Denoising": seconds, "Seams": -seconds})
+        return Painted(maps, stitches, Effort(self._found[page].count, 0, {}))
 
     def footprint(self, page: int) -> NDArray[np.bool_]:
         """(height, width): the pixels that look-ups on the chosen copies read."""
@@ -117,30 +125,59 @@ class Lightmaps:
         with self.solver.progress.stage(STAGE, 1):
             self.trace(page, np.arange(self.find(page), dtype=np.uint32))
 
-    def bake(self, trace: Callable[[int], None] | None = None) -> Light:
+    def paint(self, page: int, trace: Callable[[int], None] | None = None) -> Painted:
+        """All of a page's work that needs rays. The solver's `effort` gets all of it but the texels."""
+        progress = self.solver.progress
+        begin, end = TRACING_SPANS[self.solver.settings.quality]
+        with progress.stage(STAGE, begin):
+            self.link(page)
+        with progress.part(end):
+            (trace or self._trace_all)(page)
+        with progress.stage(STAGE, 1):
+            painted = self._paint(page, keeps_light=bool(trace) and self.keeps_texels)
+            self.release(page)
+        return painted
+
+    def _paint_missing(self, route: Route, trace: Callable[[int], None] | None) -> None:
+        progress = self.solver.progress
+        missing = [page for page in self.chosen_pages if not route.shelf.has(page)]
+        sizes = [math.prod(self.layout.page_sizes[page]) for page in missing]
+        arriving = route.painter(missing) if route.painter and missing else None
+        for page, done in zip(missing, accumulate(sizes), strict=True):
+            with progress.part(done / sum(sizes)):
+                if arriving:
+                    with progress.stage(STAGE, 1):
+                        route.shelf.put(*next(arriving))
+                else:
+                    self._shelve(route, page, self.paint(page, trace))
+
+    def _shelve(self, route: Route, page: int, painted: Painted) -> None:
+        with self.solver.progress.stage(STAGE, 1):
+            route.shelf.put(page, painted)
+
+    def _join(self, page: int, route: Route, crossings: Crossings) -> Page:
+        with self.solver.progress.stage(STAGE, 0.5), self._timed("Seams"):
+            painted = route.shelf.take(page)
+            maps, effort = painted.maps, painted.effort
+            beyond = crossings.take(page, list(maps))
+            self._call(_native.join_page, page, stitches=painted.stitches, **maps, **beyond)
+            crossings.give(page, maps)
+        self.solver.count(effort.rays, effort.texels, effort.seconds)
+        with self.solver.progress.stage("Encoding", 1):
+            return route.keep({name: pixels for name, pixels in maps.items() if name != "sun_visibility"})
+
+    def bake(self, trace: Callable[[int], None] | None = None, route: Route | None = None) -> Light:
         """`trace` brings a page's tiles up to date, in its own way. They then keep their light.
 
         Pages without a chosen copy have no maps.
         """
         snapshot, settings, progress = self.solver.snapshot, self.solver.settings, self.solver.progress
-        names = wishes.wished_maps(snapshot, settings)
-        maps = records.page_arrays(self.layout, names)
-        kept = [name for name in names if name != "sun_visibility"]
-        begin, end = TRACING_SPANS[settings.quality]
+        route = route or Route()
+        with progress.part(1 - JOINING_SHARE):
+            self._paint_missing(route, trace)
         pages: list[Page] = [{}] * len(self.layout.page_sizes)
-        done = 0
-        for page in self.chosen_pages:
-            first, width, height = maps["pages"][page].tolist()
-            done += width * height
-            with progress.part(done / self.pixel_count):
-                with progress.stage(STAGE, begin):
-                    self.link(page)
-                with progress.part(end):
-                    (trace or self._trace_all)(page)
-                with progress.stage(STAGE, 1):
-                    self.paint(page, maps, keeps_light=bool(trace) and self.keeps_texels)
-                    self.release(page)
-            pages[page] = {
-                name: maps[name][first:][: width * height].reshape(height, width, 4) for name in kept
-            }
+        crossings = Crossings(route.shelf, self.chosen_pages)
+        for done, page in enumerate(self.chosen_pages, 1):
+            with progress.part(1 - JOINING_SHARE * (1 - done / len(self.chosen_pages))):
+                pages[page] = self._join(page, route, crossings)
         return Light(tuple(pages), sun_of(snapshot), wishes.is_sun_apart(snapshot, settings))

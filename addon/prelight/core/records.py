@@ -32,7 +32,7 @@ LAMP = struct(
     axes=AXES, position=VEC3, strength=CHANNEL, radius="f4", angle="f4", blend="f4", size=("f4", 2),
     bounce_strength="f4", range="f4", kind="u4", flags="u4", light_link="u4", shadow_link="u4",
 )  # fmt: skip
-PAGE = struct(first_pixel="u8", width="u4", height="u4")
+PAGE = struct(width="u4", height="u4")
 
 LAMP_KINDS = ("point", "spot", "sun", "rectangle", "ellipse")
 SIDE_FLAGS = {"front": 4, "back": 8, "both": 12}
@@ -194,10 +194,5 @@ def atlas_arrays(snapshot: Snapshot, layout: Layout) -> Arrays:
     return {"page_uvs": offsets, "triangle_pages": pages, "texel_size": np.array([layout.texel_size], "f4")}
 
 
-def page_arrays(layout: Layout, maps: Sequence[str] = ("light",)) -> Arrays:
-    """Blank pages, one after another in one array for each map."""
-    pages = np.zeros(len(layout.page_sizes), PAGE)
-    pages["width"], pages["height"] = np.reshape(layout.page_sizes, (-1, 2)).T
-    counts = [width * height for width, height in layout.page_sizes]
-    pages["first_pixel"] = _starts(counts)
-    return {"pages": pages} | {name: np.zeros((sum(counts), 4), "f4") for name in maps}
+def page_arrays(layout: Layout) -> Arrays:
+    return {"pages": np.array(list(layout.page_sizes), PAGE)}

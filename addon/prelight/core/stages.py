@@ -8,6 +8,7 @@ from .canvas import Canvas
 from .errors import Problem
 from .field_bake import PlacedField, light_field, place_field
 from .field_plan import FieldPlan, plan_field, wants_field
+from .joining import Route
 from .layout import Layout
 from .lightmaps import Lightmaps
 from .reflection_bake import check_reflections, light_reflections
@@ -64,7 +65,7 @@ def place(solver: Solver, laid: Laid | None = None) -> Places:
     return Places(laid.lightmaps, problems, laid.vertices, field)
 
 
-def light(solver: Solver, places: Places, canvas: Canvas | None = None) -> Light:
+def light(solver: Solver, places: Places, canvas: Canvas | None = None, route: Route | None = None) -> Light:
     """Reads the solver as it is lit now. Light groups and live mode repeat it after `Solver.relight`."""
     texels = places.lightmaps.pixel_count
     samples = places.vertices.sample_count if places.vertices else 0
@@ -77,7 +78,7 @@ def light(solver: Solver, places: Places, canvas: Canvas | None = None) -> Light
             vertices = canvas.trace_vertices() if canvas else light_vertices(solver, places.vertices)
         with solver.progress.part(1):
             return replace(
-                places.lightmaps.bake(canvas.trace if canvas else None), vertices=vertices, **probes
+                places.lightmaps.bake(canvas.trace if canvas else None, route), vertices=vertices, **probes
             )
 
 
