@@ -18,6 +18,7 @@ PYTHON = [
     "export",
     "engines",
     "live",
+    "routing",
     "baking",
     "tracing",
     "checking",

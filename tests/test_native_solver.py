@@ -13,6 +13,7 @@ import layouts
 import numpy as np
 import pytest
 from prelight.core import _native, records, survey, wishes
+from prelight.core.joining import STITCH
 from prelight.core.progress import Progress
 from prelight.core.settings import Settings
 from prelight.core.snapshot import Channel, Lamp, Material
@@ -53,6 +54,7 @@ def _sound_arrays():
         records.scene_arrays(snapshot, directional=True)
         | records.atlas_arrays(snapshot, layout)
         | records.page_arrays(layout)
+        | {"light": np.zeros((np.prod(layout.page_sizes[0]), 4), np.float32)}
         | wishes.wish_arrays(snapshot, Settings())
         | {"is_inside_out": np.zeros(len(snapshot.copies), np.uint32)}
         | {
@@ -78,6 +80,8 @@ def trace_page(arrays, threads, solver, page):
 
 def paint_page(arrays, *more):
     _native.paint_page(arrays | {"keeps_light": np.ones(1, bool)}, *more)
+    stitches = np.frombuffer(_native.find_stitches(arrays, *more), STITCH)
+    _native.join_page({"stitches": stitches, "beyond_light": np.zeros((0, 4), "f4")} | arrays, *more)
 
 
 def steps(bounces=2, page=0):
@@ -115,6 +119,14 @@ def test_a_survey_stays_within_its_arrays():
             run_survey(sound(), **{name: np.zeros(1, kind)})
 
 
+@pytest.mark.parametrize(("name", "value"), [("pixel", 2**32 - 1), ("other_pixel", 2**31), ("other_page", 7)])
+def test_a_stitch_outside_its_page_is_refused(name, value):
+    stitches = np.zeros(1, STITCH)
+    stitches[name] = value
+    with pytest.raises(ValueError, match="stitch 0 lies outside"):
+        solve(sound() | {"stitches": stitches})
+
+
 def test_the_sound_scene_bakes():
     assert solve(sound())[:, :3].max() > 1
 
@@ -122,7 +134,7 @@ def test_the_sound_scene_bakes():
 @pytest.mark.parametrize("name", _sound_arrays())
 def test_an_array_that_is_missing_or_of_the_wrong_kind_is_named(name):
     array = sound()[name]
-    wrong_type = np.zeros(len(array), "f4,f4") if array.dtype.names else array.astype("f8")
+    wrong_type = np.zeros(len(array), "f4,f4,f4") if array.dtype.names else array.astype("f8")
     unaligned = np.frombuffer(bytearray(array.nbytes + 1), array.dtype, offset=1)
     for wrong in (wrong_type, array.view("u1"), np.repeat(array.ravel(), 4)[::2], unaligned, [1], None):
         with pytest.raises(ValueError, match=f"array {name} "):

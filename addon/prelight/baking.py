@@ -12,6 +12,7 @@ from .core import stages
 from .core.canvas import Canvas
 from .core.errors import Cancelled, PrelightError
 from .core.following import Session
+from .core.forecast import lay_if_it_fits
 from .core.group_passes import group_names, light_in_groups
 from .core.layout import Layout
 from .core.results import Light
@@ -29,6 +30,7 @@ from .output.outdated import take_marks
 from .output.partial import read_selection
 from .output.probes import refit_hemispheres
 from .output.report import Report, peak_memory
+from .routing import Routing
 from .sync.slices import Slices
 
 
@@ -54,11 +56,13 @@ class Baking(Work[_Solved]):
         preview: bool = False,
         only: Iterable[bpy.types.Object] | None = None,
         only_probes: bool = False,
+        routing: Routing | None = None,
     ) -> None:
         """With `only` or `only_probes`, all else keeps its stored light.
 
         `preview` is for a window: the scene is read in calls of `advance`, the `canvas` gets pictures of a
-        whole bake, and that takes over what live mode has solved.
+        whole bake, and that takes over what live mode has solved. A whole bake without one streams its pages,
+        as `routing` says.
         """
         super().__init__()
         if not scene.is_editable:
@@ -70,6 +74,7 @@ class Baking(Work[_Solved]):
         record.check_version(scene)
         self._settings, self._pack, self._only_probes = settings, pack, only_probes
         self._sources = None if only is None and not only_probes else {each.name_full for each in only or ()}
+        self._routing = routing or Routing()
         self._is_shown = preview and self._sources is None
         running = live.running()
         self._live = (
@@ -117,7 +122,12 @@ class Baking(Work[_Solved]):
 
     def _solve(self, locked: Layout | None, selection: Selection | None, images: Any) -> _Solved:
         snapshot, progress = self._snapshot, self.progress
-        solver, places, light = self._light_selection(selection) if selection else self._light_all(locked)
+        if selection:
+            solver, places, light = self._light_selection(selection)
+        else:
+            solver, places, light = (
+                self._light_shown(locked) if self._is_shown else self._light_streamed(locked, images)
+            )
         layout, effort = places.layout, solver.effort
         with progress.stage("Encoding", 1):
             files = encode_light(images, light, progress)
@@ -135,22 +145,31 @@ class Baking(Work[_Solved]):
         )
         return _Solved(layout, digests, files, report)
 
-    def _light_all(self, locked: Layout | None) -> tuple[Solver, stages.Places, Light]:
-        snapshot, settings, canvas = self._snapshot, self._settings, None
-        if self._is_shown:
-            session = self._live.hand_over(self.progress) if self._live else Session(self.canvas)
-            self._live, self.canvas.is_exact = None, True
-            solver = session.sketch(snapshot, settings, locked, self.progress)
-            places = session.place(solver)
-            # A pass of one light group is no picture of the scene, so then the sketch stays.
-            canvas = None if group_names(snapshot, settings) else self.canvas
-        else:
-            solver = Solver(snapshot, settings, self.progress)
-            places = stages.place(solver, stages.lay(solver, locked))
+    def _light_streamed(self, locked: Layout | None, images: Any) -> tuple[Solver, stages.Places, Light]:
+        laid = lay_if_it_fits(self._snapshot, self._settings, self.progress, locked, is_streamed=True)
+        solver = laid.lightmaps.solver
+        with self._routing.routes(laid.lightmaps, images) as route:
+            has_only_pages = not (laid.vertices or laid.field or group_names(self._snapshot, self._settings))
+            if self._routing.painters and has_only_pages:  # Then this machine needs no patch network.
+                places = stages.Places(laid.lightmaps, laid.problems, None)
+            else:
+                places = stages.place(solver, laid)
+            light = self._light(
+                solver, places, lambda group: stages.light(solver, places, route=route(group))
+            )
+        return solver, places, light
+
+    def _light_shown(self, locked: Layout | None) -> tuple[Solver, stages.Places, Light]:
+        snapshot, settings = self._snapshot, self._settings
+        session = self._live.hand_over(self.progress) if self._live else Session(self.canvas)
+        self._live, self.canvas.is_exact = None, True
+        solver = session.sketch(snapshot, settings, locked, self.progress)
+        places = session.place(solver)
+        # A pass of one light group is no picture of the scene, so then the sketch stays.
+        canvas = None if group_names(snapshot, settings) else self.canvas
         try:
             light = self._light(solver, places, lambda _: stages.light(solver, places, canvas))
-            if self._is_shown:
-                self.canvas.finish(replace(light, groups=None))
+            self.canvas.finish(replace(light, groups=None))
         finally:
             self.canvas.forget()
         return solver, places, light

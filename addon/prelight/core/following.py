@@ -7,6 +7,7 @@ from . import stages
 from .canvas import Canvas
 from .changes import adopt, is_same
 from .errors import Cancelled, PrelightError
+from .forecast import lay_if_it_fits
 from .group_passes import group_names
 from .layout import Layout
 from .progress import Progress
@@ -56,11 +57,10 @@ class Session:
         laid = self._places = None
         self._locked = locked
         self.canvas.forget()
-        solver = Solver(snapshot, settings, progress)
-        laid = stages.lay(solver, locked)
+        laid = lay_if_it_fits(snapshot, settings, progress, locked)
         self.canvas.begin(laid.lightmaps, laid.vertices)
         self._laid = laid
-        return solver
+        return laid.lightmaps.solver
 
     def place(self, solver: Solver) -> stages.Places:
         """Leaves the solver lit."""

@@ -10,6 +10,8 @@ from . import records, stages
 from .group_passes import group_names
 from .layout import Layout
 from .lightmaps import STAGE
+from .memory import allowance, check_memory
+from .progress import Progress
 from .settings import Settings
 from .snapshot import Snapshot
 from .solver import Solver
@@ -21,7 +23,7 @@ TRIAL_PIXELS = 10_000  # for each thread
 EFFORTS = {"draft": 0.3, "default": 0.85, "final": 5.5}
 FURTHER_PASS = 0.6  # a light group's share of the first pass's time, as it reuses the texels and the links
 # Bytes while baking. The network's go by quality; texels are kept for one page at a time.
-TRIANGLE_BYTES, TEXEL_BYTES, MAP_BYTES = 800, 230, 16
+TRIANGLE_BYTES, TEXEL_BYTES, MAP_BYTES, FILE_BYTES = 800, 230, 16, 4
 NETWORK_BYTES = {"draft": 50, "default": 160, "final": 400}
 HALF_RGBA_BYTES = 8
 
@@ -44,15 +46,41 @@ class Forecast:
     seconds: float | None  # None until the trial has run
 
 
-def forecast(snapshot: Snapshot, layout: Layout, settings: Settings, pace: Pace | None) -> Forecast:
-    sizes = [width * height for width, height in layout.page_sizes]
-    pixels, maps = sum(sizes), wished_maps(snapshot, settings)
-    stored = len([name for name in maps if name != "sun_visibility"])
-    groups = len(group_names(snapshot, settings))
+def scene_memory(snapshot: Snapshot) -> int:
+    """The part of `bake_memory` that is known before the layout is."""
     meshes = (snapshot.meshes[snapshot.copies[index].mesh] for index in records.traced_copies(snapshot))
-    memory = TRIANGLE_BYTES * sum(len(mesh.triangles) for mesh in meshes)
-    memory += (TEXEL_BYTES + MAP_BYTES * (len(maps) - 1)) * max(sizes, default=0)
-    memory += (NETWORK_BYTES[settings.quality] + MAP_BYTES * len(maps) * (3 if groups else 1)) * pixels
+    return TRIANGLE_BYTES * sum(len(mesh.triangles) for mesh in meshes)
+
+
+def bake_memory(snapshot: Snapshot, layout: Layout, settings: Settings, is_streamed: bool = False) -> int:
+    """Streamed pages stay in memory only as files. Those of light groups are never streamed."""
+    sizes = [width * height for width, height in layout.page_sizes]
+    maps = len(wished_maps(snapshot, settings))
+    kept = 3 * MAP_BYTES if group_names(snapshot, settings) else FILE_BYTES if is_streamed else MAP_BYTES
+    one_page = (TEXEL_BYTES + MAP_BYTES * (maps - 1)) * max(sizes, default=0)
+    return scene_memory(snapshot) + one_page + (NETWORK_BYTES[settings.quality] + kept * maps) * sum(sizes)
+
+
+def lay_if_it_fits(
+    snapshot: Snapshot,
+    settings: Settings,
+    progress: Progress,
+    locked: Layout | None,
+    is_streamed: bool = False,
+) -> stages.Laid:
+    """Lays the scene out on a new solver, unless the bake would need more memory than there is."""
+    allowed = allowance(settings)
+    check_memory(scene_memory(snapshot), allowed, "Use fewer triangles, or bake the level in parts.")
+    laid = stages.lay(Solver(snapshot, settings, progress), locked)
+    needed = bake_memory(snapshot, laid.lightmaps.layout, settings, is_streamed)
+    check_memory(needed, allowed, "Use a larger texel size or a lower quality.")
+    return laid
+
+
+def forecast(snapshot: Snapshot, layout: Layout, settings: Settings, pace: Pace | None) -> Forecast:
+    pixels = sum(width * height for width, height in layout.page_sizes)
+    stored = len([name for name in wished_maps(snapshot, settings) if name != "sun_visibility"])
+    groups, memory = len(group_names(snapshot, settings)), bake_memory(snapshot, layout, settings)
     seconds = None
     if pace:
         lighting = pace.each_pixel * pixels + pace.vertices_and_probes / EFFORTS[TRIAL_QUALITY]

@@ -49,6 +49,13 @@ def lit_by_group(snapshot: Snapshot, name: str) -> Snapshot:
     )
 
 
+def light_only(solver: Solver, snapshot: Snapshot, settings: Settings, group: str) -> None:
+    """Readies the solver for one group's pass. `snapshot` and `settings` are those of the whole bake."""
+    passes = [BASE, *group_names(snapshot, settings)]
+    solver.settings = settings if group == BASE else replace(settings, minimum_ambient=0)
+    solver.relight(lit_by_group(snapshot, group), (passes.index(group), len(passes) - 1))
+
+
 def light_in_groups(solver: Solver, places: Places, shine: Callable[[str], Light]) -> Light:
     """`shine(group)` reads the solver as it is lit. Leaves the solver lit with all lamps."""
     snapshot, settings, progress = solver.snapshot, solver.settings, solver.progress
@@ -60,9 +67,8 @@ def light_in_groups(solver: Solver, places: Places, shine: Callable[[str], Light
     total = _Sum(solver)
     try:
         for done, name in enumerate((BASE, *names), 1):
-            solver.settings = settings if name == BASE else replace(settings, minimum_ambient=0)
             with progress.part(0.97 * done / (len(names) + 1)):
-                solver.relight(lit_by_group(snapshot, name), (done - 1, len(names)))
+                light_only(solver, snapshot, settings, name)
                 total.add(shine(name), has_sun=name == sun_group)
     finally:
         solver.settings = settings

@@ -131,6 +131,13 @@ class Settings:
         True, "Keep Apart", "Bake each light group apart, so that it can be switched", section="Light Groups"
     )
     threads: int = setting(0, "Threads", "Threads to bake with; 0 uses every core", high=MAX_THREADS)
+    memory_limit: float = setting(
+        0.0,
+        "",
+        "Refuse a bake that needs more gigabytes; 0 allows all that are free",
+        high=1e6,
+        is_in_scene=False,
+    )
     # A library is code, so a scene must not be able to name one.
     embree_library: str = setting(
         "", "", "An Embree 4 library to use in place of Blender's", is_in_scene=False

@@ -37,7 +37,7 @@ class Solver:
         with progress.stage("Building the scene", 0.02):
             arrays = records.scene_arrays(snapshot, settings.directional)
             self._lamps = arrays["lamps"]
-            self._is_inside_out = np.zeros(len(arrays["copies"]), bool)
+            self.is_inside_out = np.zeros(len(arrays["copies"]), bool)
             self._handle = progress.call(
                 _native.create_solver,
                 arrays,
@@ -67,14 +67,14 @@ class Solver:
         with self.progress.stage("Surveying", 0.04):
             arrays = blank_arrays(self.snapshot, find_sealed) | {"lamps": self._lamps}
             survey = read_survey(self.snapshot, arrays, self.call(_native.survey, arrays))
-        self._is_inside_out = survey.is_inside_out
+        self.is_inside_out = survey.is_inside_out
         return survey
 
     def take_layout(self, layout: Layout, chosen: Collection[int] | None = None) -> None:
         """Only the `chosen` copies get texels, and the patches are fine only around them."""
         flags = [chosen is None or index in chosen for index in records.traced_copies(self.snapshot)]
         arrays = records.atlas_arrays(self.snapshot, layout)
-        arrays |= {"is_inside_out": self._is_inside_out.astype("u4"), "is_chosen": np.array(flags, "u4")}
+        arrays |= {"is_inside_out": self.is_inside_out.astype("u4"), "is_chosen": np.array(flags, "u4")}
         self.call(_native.take_layout, arrays, len(layout.page_sizes))
         self._is_linked = False
 
