@@ -11,6 +11,7 @@ from .boxes import overshoot
 from .errors import PrelightError, Problem
 from .field_plan import MOST_PROBES, FieldPlan, plan_field
 from .light_field import CHANNELS, CORNERS, HARMONICS, OCTANTS, TRACED, FieldLayout, LightField
+from .records import Arrays
 from .rooms import find_rooms
 from .settings import QUALITIES
 from .snapshot import Snapshot
@@ -25,7 +26,7 @@ BURIED = 0.5
 # A probe counts as black below this share of the mean light.
 BLACK = 1e-4
 
-PLACED_ARRAYS = {
+PLACED_ARRAYS: dict[str, Any] = {
     "nodes": ("i4", 2), "walls": ("f4", 4), "cells": ("f4", 4), "corners": ("u4", 8), "positions": ("f4", 3),
     "states": "u1", "parents": ("u4", 4), "light": PROBE,
 }  # fmt: skip
@@ -126,9 +127,10 @@ def _buried_volumes(solver: Solver, plan: FieldPlan, traced: NDArray[Any]) -> li
 
 
 def trace_probes(solver: Solver, positions: NDArray[np.float32]) -> NDArray[np.void]:
-    arrays = {"positions": positions, "probes": np.zeros(len(positions), PROBE)}
+    probes = np.zeros(len(positions), PROBE)
+    arrays: Arrays = {"positions": positions, "probes": probes}
     solver.count(solver.call(_native.light_probes, arrays, QUALITIES.index(solver.settings.quality)))
-    return arrays["probes"]
+    return probes
 
 
 def light_field(solver: Solver, placed: PlacedField) -> LightField:

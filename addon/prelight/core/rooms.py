@@ -20,7 +20,9 @@ LEAST_SHARE = 0.2
 LEAST_GAIN = 0.004
 
 
-def look_around(solver: Solver, eyes: NDArray[np.floating], directions: Floats, radiance: bool) -> Floats:
+def look_around(
+    solver: Solver, eyes: NDArray[np.floating], directions: NDArray[np.floating], radiance: bool
+) -> Floats:
     """By eye and direction: the radiance, or else the distance. Eyes are in the solver's space."""
     seen = np.empty((len(eyes), *directions.shape[: None if radiance else -1]), np.float32)
     arrays = {"eyes": np.ascontiguousarray(eyes, "f4"), "directions": np.ascontiguousarray(directions, "f4")}

@@ -108,7 +108,7 @@ def _balls(centres: NDArray[Any], radii: Any, kind: str, light: NDArray[Any]) ->
 
 
 def _cells(field: LightField) -> NDArray[Any]:
-    return field.layout.cells + np.append(field.layout.low, 0)
+    return np.asarray(field.layout.cells + np.append(field.layout.low, 0))
 
 
 def _field_balls(field: LightField, marks_buried: bool) -> Floats:
