@@ -202,3 +202,32 @@ def test_the_command_line_bakes_lists_and_changes_sets(yard, tmp_path):
     assert run("sets", "--remove", ODD) == "* noon\n  night\n"
     bpy.ops.wm.open_mainfile(filepath=blend)
     assert_day(tmp_path / "out")
+
+
+def test_an_export_names_a_set_that_was_not_baked_again_after_an_edit_to_what_all_share(yard, tmp_path):
+    def outdated_by():
+        bake()
+        return [problem.cause.split('"')[1] for problem in prelight.export(tmp_path)]
+
+    prelight.light_sets().switch("day")
+    bpy.data.objects["Lantern"].hide_render = False
+    bpy.data.objects["Lantern"].data.energy = 7
+    assert outdated_by() == []
+    bpy.data.objects["Lantern"].location.x += 1
+    assert outdated_by() == ["Lantern"]
+    paint = bpy.data.objects["Floor"].active_material
+    paint.node_tree.nodes["Diffuse BSDF"].inputs[0].default_value = (1, 0, 0, 1)
+    assert outdated_by() == [paint.name]
+
+
+def test_sets_may_differ_in_their_emission_boost(scene, tmp_path):
+    scenes.plane(material=scenes.emitter())
+    bake(light_set="day")
+    bake(light_set="night", emission_boost=3)
+    assert prelight.export(tmp_path) == ()
+
+
+def test_a_refused_setting_adds_no_set(yard):
+    with pytest.raises(PrelightError, match="texel_size"):
+        bake(light_set="dusk", texel_size=-1)
+    assert (prelight.light_sets().names, prelight.light_sets().active) == (("day", "night"), "night")

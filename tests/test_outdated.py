@@ -93,3 +93,26 @@ def test_a_probe_volume_and_shading_count_and_a_probe_lit_object_does_not(level)
     volume.location.x += 1
     level.objects["Ball"].data.shade_flat()
     assert set(quick()) == set(prelight.changes()) == {"Ball", "Volume"}
+
+
+@pytest.mark.parametrize(
+    ("role", "directional"), [("lightmap", True), ("vertex", False), ("lightmap", False)]
+)
+def test_turned_uvs_outdate_light_that_has_a_basis_and_shifted_ones_do_not(scene, role, directional):
+    scenes.sky(1)
+    crate = scenes.box("Crate")
+    prelight.set_role(crate, role)
+    bake(directional=directional)
+    for factor, expected in ((2, ()), (-1, ("Crate",) * (directional or role == "vertex"))):
+        for item in crate.data.uv_layers[0].uv:
+            item.vector = [0.25 + factor * value for value in item.vector]
+        assert prelight.changes() == expected
+
+
+def test_the_layers_that_a_bake_gives_a_mesh_without_uvs_do_not_outdate_it(scene):
+    scenes.sky(1)
+    mesh = scenes.box().data
+    mesh.uv_layers.remove(mesh.uv_layers[0])
+    prelight.set_role(scenes.place("Twin", mesh, location=(3, 0, 0)), "vertex")
+    bake(directional=True)
+    assert prelight.changes() == ()

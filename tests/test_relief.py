@@ -285,6 +285,19 @@ def test_the_panel_can_name_an_image_or_a_mesh(scene, tmp_path, source):
     np.testing.assert_allclose(weights(material.name), EXPECTED, atol=0.005)
 
 
+def test_maps_of_a_mesh_outlast_its_renaming_and_not_its_editing(scene, tmp_path):
+    settings = scenes.plane().active_material.prelight
+    settings.relief_source, settings.relief_size, settings.relief_mesh = "mesh", 32, displaced()
+    settings.relief_mesh.hide_render = True
+    add_lamp()
+    prelight.trace_materials()
+    bake()
+    settings.relief_mesh.name = "Cobbles"
+    assert prelight.export(tmp_path / "out") == ()
+    settings.relief_mesh.data.vertices[5].co.z += 0.1
+    assert "relief has changed" in prelight.export(tmp_path / "out")[0].cause
+
+
 def test_maps_outlast_a_bake_and_the_session_until_they_are_cleared(scene, tmp_path):
     mapped_wall(write(tmp_path / "n.png", NORMALS))
     add_lamp()

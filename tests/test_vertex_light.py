@@ -180,3 +180,13 @@ def test_small_and_dense_props_are_proposed_for_vertex_light(scene):
     assert props[0].prelight.role == "inherit"
     prelight.propose_roles(apply=True)
     assert [prop.prelight.role for prop in props] == ["vertex", "vertex", "lightmap"]
+
+
+def test_a_sun_that_is_apart_adds_up_to_the_full_bake_at_a_hard_shadow():
+    sun = scenes.lamp("SUN", rotation=(0.3, 0.2, 0), **SUN)
+    scenes.sky(0.2)
+    prelight.set_role(scenes.box(size=1, location=(0.1, 0, 2), rotation=(0, 0, 0.4)), "shadow_only")
+    floor = scenes.plane(size=4, cuts=8)
+    full, apart = (bake(floor, sun_mask=is_apart, quality="default").light for is_apart in (False, True))
+    recombined = apart.flat[:, 0] + towards(sun)[2] * apart.sun_visibility
+    np.testing.assert_allclose(recombined, full.flat[:, 0], rtol=0.02)

@@ -259,3 +259,17 @@ def test_a_prelight_only_sun_is_never_kept_apart(lamp):
     bpy.data.objects.remove(lamp)
     scenes.lamp("SUN", energy=np.pi).prelight.prelight_only = True
     np.testing.assert_allclose(bake(scenes.plane(), sun_mask=True).flat("Plane"), 1, rtol=0.01)
+
+
+def test_colours_from_an_applied_modifier_are_still_rewritten_and_cleared(lamp):
+    row = scenes.plane()
+    row.modifiers.new("Array", "ARRAY")
+    bake(row)
+    bpy.context.view_layer.objects.active = row
+    row.select_set(True)
+    bpy.ops.object.convert(target="MESH")
+    lamp.data.energy *= 2
+    bake(row)
+    assert_shows_its_light(row)
+    prelight.clear()
+    assert not row.data.color_attributes

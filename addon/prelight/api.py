@@ -57,6 +57,7 @@ def bake(
     """
     scene = prepare(scene)
     if light_set is not None:
+        sync.read_settings(scene, **settings)  # A mistyped one must not cost the scene its active set.
         LightSets(scene).choose(light_set)
     baking = Baking(scene, sync.read_settings(scene, **settings), only=only, only_probes=only_probes)
     baking.wait(watch)

@@ -131,7 +131,8 @@ class Baking(Work[_Solved]):
         layout, effort = places.layout, solver.effort
         with progress.stage("Encoding", 1):
             files = encode_light(images, light, progress)
-            digests = take_digests(snapshot, [geometry_digest(mesh) for mesh in snapshot.meshes])
+            geometry = [geometry_digest(mesh) for mesh in snapshot.meshes]
+            digests = take_digests(snapshot, geometry, self._settings.directional)
         report = Report(
             problems=(*snapshot.problems, *places.problems, *coarse_meshes(snapshot, places.vertices)),
             settings=asdict(self._settings),

@@ -24,9 +24,11 @@ typedef struct pl_samples {
 bool pl_light_samples(pl_job *job, const pl_solver *solver, const pl_wish *wish, const pl_samples *samples,
                       pl_received *received, uint64_t *rays);
 
+/* With the sun, even if that is apart: a sun mask must not change what is buried, or how cells are weighed.
+ */
 PL_INLINE float pl_received_brightness(const pl_received *received)
 {
-    return rgba_brightness(rgba_add(received->gathered.flat, received->direct.flat));
+    return rgba_brightness(rgba_add(received->gathered.flat, received->direct.flat)) + received->sunlight;
 }
 
 /* Whether the sample sees so many back faces, or such near ones, that it may lie where nobody looks. */

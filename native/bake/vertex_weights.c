@@ -88,8 +88,8 @@ static float weight_of(const weighing *self, uint32_t triangle, uint32_t cell)
         return -BURIED_WEIGHT * lit->mean / (lit->mean + mean);
     float own = gathered_beside(lit, triangle, cell);
     float gathered = pl_clamp(around.gathered / around.area, own / NOISE, own * NOISE);
-    return lit->mean /
-           (lit->dark + pl_max(gathered + rgba_brightness(received->direct.flat), LEAST_SHARE * mean));
+    float direct = rgba_brightness(received->direct.flat) + received->sunlight;
+    return lit->mean / (lit->dark + pl_max(gathered + direct, LEAST_SHARE * mean));
 }
 
 static void weigh_triangles(void *context, uint32_t begin, uint32_t end, uint32_t worker)

@@ -13,10 +13,11 @@ enum { GRAIN = 2048 };
 #define DARK 0.1f
 #define BLACK 1e-4f
 
-/* A value stays within these factors of the least and the most that the cells around it have. So the
- * edge of a shadow draws no black or glowing rim. */
+/* A value has at least this share of the least that the cells around it have. It passes their most by at most
+ * this share of their least, and only as far as they differ: so it follows a slope to the rim of a face, but
+ * the edge of a shadow draws no black or glowing rim. */
 #define UNDERSHOOT 0.25f
-#define OVERSHOOT 1.1f
+#define OVERSHOOT 0.1f
 
 /* Each edge pulls its ends together, as a share of its triangle's weight. The least pull settles what
  * the cells leave open. Gathered light is noisy, and so edges up to about so many cell widths pull more. */
@@ -161,8 +162,11 @@ static pl_unknown sum_cells(const baking *self, uint32_t index, uint32_t colour)
         }
     }
     /* A buried vertex takes its light from its neighbours, which its own cells know nothing of. */
-    return (pl_unknown){sum, rgba_scale(rgba_clamp(least, 0, PL_BRIGHTEST), is_open ? UNDERSHOOT : 0),
-                        is_open ? rgba_scale(most, OVERSHOOT) : rgba_grey(PL_BRIGHTEST)};
+    if (!is_open)
+        return (pl_unknown){sum, rgba_grey(0), rgba_grey(PL_BRIGHTEST)};
+    least = rgba_clamp(least, 0, PL_BRIGHTEST);
+    rgba beyond = rgba_min(rgba_scale(least, OVERSHOOT), rgba_sub(most, least));
+    return (pl_unknown){sum, rgba_scale(least, UNDERSHOOT), rgba_add(most, beyond)};
 }
 
 static void find_unknowns(void *context, uint32_t begin, uint32_t end, uint32_t worker)
@@ -236,7 +240,7 @@ static void measure_misfits(const baking *self)
             shown += shares[k] * self->flat[DIRECT][point].a * received->sunlight /
                      pl_max(received->sun_visibility.r, 1e-6f);
         }
-        float found = pl_received_brightness(received) + received->sunlight;
+        float found = pl_received_brightness(received);
         float noise = fabsf(received->gathered.flat.a) + fabsf(received->direct.flat.a);
         float error = pl_max(fabsf(shown - found) - 2 * noise, 0) / (pl_max(shown, found) + lit->dark);
         float area = self->def->weights[cell] > 0 ? pl_cell_area(lit->scene, &lit->cells, t) : 0;

@@ -15,7 +15,7 @@ from ..core.results import Light
 from ..core.work import Work
 from ..output import record
 from ..output.baked import Baked, read_bake, restore_bake
-from ..output.light_sets import LightSets
+from ..output.light_sets import LightSets, shared_changes
 from ..output.reliefs import read_details
 from ..sync.gains import read_gains
 from .folder import REPORT, SCENE, check_folder, replacing_export
@@ -131,9 +131,7 @@ def _other_sets(sets: LightSets, active: Baked, problems: list[Problem]) -> Iter
             cause = "This light set was baked on another layout than the active one, so it is left out."
             problems.append(Problem(name, cause, "Bake it again."))
             continue
-        # Its lamps and its sky are meant to differ from the scene's.
-        objects = {copy.name for copy in active.snapshot.copies} | {each.name for each in kept.receivers}
-        changes = [change for change in baked.restored.changes if change in objects]
+        changes = shared_changes(kept, shown, baked)
         problems += _outdated(name, changes)
         yield _OtherSet(number, name, baked.light, rows, bool(changes))
 

@@ -54,8 +54,9 @@ def geometry_digest(mesh: Mesh) -> str:
     return digest(mesh.positions, mesh.triangles)
 
 
-def take_digests(snapshot: Snapshot, geometry: Sequence[str]) -> Digests:
-    framed = {copy.mesh for copy in snapshot.copies if copy.role == "vertex"}
+def take_digests(snapshot: Snapshot, geometry: Sequence[str], is_directional: bool) -> Digests:
+    with_basis = ("vertex", "lightmap") if is_directional else ("vertex",)
+    framed = {copy.mesh for copy in snapshot.copies if copy.role in with_basis and not copy.is_one_colour}
     faces = [_faces_digest(mesh, k in framed) for k, mesh in enumerate(snapshot.meshes)]
     materials = [_describe(material) for material in snapshot.materials]
     traits = [field.name for field in fields(Copy) if field.name not in _NOT_TRAITS]
@@ -78,9 +79,11 @@ def take_digests(snapshot: Snapshot, geometry: Sequence[str]) -> Digests:
 
 
 def _faces_digest(mesh: Mesh, has_frames: bool) -> str:
-    """Material slots and normals, and the UVs that tangents follow if the light depends on those."""
-    layers = [each for each in (mesh.normals, mesh.surface_uvs if has_frames else None) if each is not None]
-    moments = [(1 + layer[:: 1 + len(layer) // FACE_SAMPLES].astype(np.float64)) ** 2 for layer in layers]
+    """Material slots and normals, and the tangents if the light depends on those."""
+    layers = (mesh.normals, mesh.tangents) if has_frames else (mesh.normals,)
+    samples = [layer[:: 1 + len(layer) // FACE_SAMPLES].astype(np.float64) for layer in layers]
+    # Uneven weights, or a box whose faces all turn their UVs round would keep its sums.
+    moments = [(2 + each) ** 2 * np.linspace(1, 2, len(each))[:, None, None] for each in samples]
     return _of_text(digest(mesh.slots), *(_of_numbers(moment.sum(axis=0)) for moment in moments))
 
 
@@ -91,6 +94,11 @@ def _groups(snapshot: Snapshot, lamps: Sequence[str]) -> dict[str, str]:
         members += [(emitters[m], _of_transform(copy.world_from_object)) for m, copy in worn]
     by_group = groupby(sorted(members), itemgetter(0))
     return {name: _of_text(*(member for _, member in its)) for name, its in by_group if name}
+
+
+def lamp_places(snapshot: Snapshot) -> dict[str, str]:
+    """By name. Light sets share them; only a sun's is each set's own."""
+    return {lamp.name: _of_transform(lamp.world_from_lamp) for lamp in snapshot.lamps if lamp.kind != "sun"}
 
 
 def scales_digest(snapshot: Snapshot) -> str:

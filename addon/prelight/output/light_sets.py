@@ -12,8 +12,8 @@ from ..core.layout import Layout
 from ..core.settings import Settings
 from ..core.snapshot import Snapshot
 from . import set_states, store
-from .baked import read_bake
-from .digests import scales_digest
+from .baked import Baked, read_bake
+from .digests import lamp_places, scales_digest
 from .probes import refit_hemispheres
 from .record import (
     KEY,
@@ -163,6 +163,16 @@ def _show(scene: bpy.types.Scene) -> None:
             baked = read_bake(scene, "bake")
             show_colours(scene, baked.snapshot, baked.light.vertices)
     store.show_active(scene)
+
+
+def shared_changes(shelved: Record, active: Record, baked: Baked) -> list[str]:
+    """What outdates a set that is not the active one. Its lamps and its sky are meant to differ."""
+    snapshot, then = baked.snapshot, shelved.inputs
+    boosts = {each.report.settings.get("emission_boost") for each in (shelved, active)}
+    materials = (m for m in snapshot.materials if len(boosts) == 1 or not any(m.emission.factor))
+    shared = {each.name for each in (*snapshot.copies, *shelved.receivers, *materials, *snapshot.volumes)}
+    moved = [name for name, at in lamp_places(snapshot).items() if then.lamp_places.get(name, at) != at]
+    return [name for name in baked.restored.changes if name in shared or name in then.volumes] + moved
 
 
 def shared_layout(scene: bpy.types.Scene, snapshot: Snapshot, settings: Settings) -> Layout | None:

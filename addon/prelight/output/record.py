@@ -54,6 +54,7 @@ class Inputs:
     looks: Sequence[str] = ()
     materials: Sequence[str] = ()
     lamps: Mapping[str, str] = field(default_factory=dict)
+    lamp_places: Mapping[str, str] = field(default_factory=dict)
     sky: str = ""
     volumes: Mapping[str, str] = field(default_factory=dict)
     groups: Mapping[str, str] = field(default_factory=dict)

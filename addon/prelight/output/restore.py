@@ -44,7 +44,9 @@ class Restored:
 
 def restore_layout(record: Record, snapshot: Snapshot, follow_moves: bool = False) -> Restored:
     """With `follow_moves`, a copy that has only moved keeps its receiver, and is among the changes."""
-    digests = take_digests(snapshot, _recognise(record, snapshot))
+    digests = take_digests(
+        snapshot, _recognise(record, snapshot), record.report.settings.get("directional", False)
+    )
     meshes: list[MeshLayout | None] = [None] * len(snapshot.meshes)
     placements: list[tuple[Placement, ...]] = [()] * len(snapshot.copies)
     baked_copies, baked_meshes = (np.full(len(items), NOT_BAKED) for items in (placements, meshes))

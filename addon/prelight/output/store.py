@@ -13,7 +13,7 @@ from ..sync.gains import fit_controls
 from ..sync.properties import read_settings
 from . import baked_scene, outdated
 from .companion import Companion, holders
-from .digests import Digests, scales_digest
+from .digests import Digests, lamp_places, scales_digest
 from .light_files import LightFiles, decode_light
 from .pages import new_page_image, place_files
 from .record import (
@@ -101,6 +101,7 @@ def _inputs(scene: bpy.types.Scene, snapshot: Snapshot, digests: Digests) -> Inp
         looks=tuple(dict.fromkeys(digests.looks)),
         materials=digests.materials,
         lamps=dict(zip((lamp.name for lamp in snapshot.lamps), digests.lamps, strict=True)),
+        lamp_places=lamp_places(snapshot),
         sky=digests.sky,
         volumes=digests.volumes,
         groups=digests.groups,

@@ -14,6 +14,9 @@ from ..core.snapshot import Floats
 from ..sync.objects import LIGHT_NODES_KEY, shows_light
 
 NAME = "Prelight Vertex Light"
+# An attribute that says whose the colours are. Unlike a custom property, it stays with them through a Join,
+# and when the modifier is applied.
+MARK = ".prelight_vertex_light"
 INPUTS = ("First Row", "First Corner", "Corners")
 
 
@@ -71,7 +74,9 @@ def make_nodes(
     mesh, *rest = graph.node("GeometryNodeSeparateComponents", geometry)
     corner = graph.math("ADD", graph.node("GeometryNodeInputIndex")[0], first_corner)
     row = graph.math("ADD", graph.look_up(corners, "INT", "row", corner), first_row)
-    lit = mesh
+    lit = graph.node("GeometryNodeStoreNamedAttribute", mesh, None, MARK, data_type="BOOLEAN", domain="FACE")[
+        0
+    ]
     for name in colours:
         colour = graph.look_up(light, "FLOAT_COLOR", name, row)
         lit = graph.node(

@@ -15,12 +15,9 @@ from ..core.vertex_light import VertexLight
 from ..sync.meshes import column
 from . import vertex_nodes
 from .record import has_bake
+from .vertex_nodes import MARK
 
 ATTRIBUTES = ("Prelight", "Prelight 0", "Prelight 1", "Prelight 2")
-# An attribute that says whose those are. Unlike a custom property, it stays with them through a Join.
-MARK = ".prelight_vertex_light"
-
-
 Holders = dict[int, bpy.types.Object]  # by the snapshot's copy
 
 

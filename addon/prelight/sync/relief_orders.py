@@ -10,10 +10,11 @@ import numpy as np
 
 from ..core.errors import Problem
 from ..core.relief import Recipe, Source
-from ..core.snapshot import Copy, Snapshot
+from ..core.snapshot import Copy, Snapshot, digest
 from ..core.terrain import BadRelief
 from .bumps import Bump, find_bump
 from .details import tile_axes
+from .meshes import column
 from .nodes import LUMINANCE, Frame, Picture, reading_trees
 from .properties import stored
 from .relief_sources import image_content, image_source, mesh_source
@@ -30,12 +31,19 @@ class Choice:
     bump: Bump | None = None  # if it is the material's own
 
     def stamp(self) -> str:
-        """Changes when traced maps no longer fit the material. A mesh is too costly to look into."""
-        content = self.subject.name_full if self.recipe.kind == "mesh" else image_content(self.subject)
+        """Changes when traced maps no longer fit the material."""
+        content = _glance(self.subject) if self.recipe.kind == "mesh" else image_content(self.subject)
         turn = () if self.recipe.kind == "normal" else np.reshape(self.frame.image_from_uv, (2, 3))[:, :2]
         own = self.bump and (self.bump.distance, self.bump.picture.channel)
         described = (content, self.recipe, np.round(turn, 4).tolist(), own)
         return hashlib.sha256(repr(described).encode()).hexdigest()
+
+
+def _glance(subject: bpy.types.Object) -> str:
+    """Its own vertices and its scale. Modifiers and instances are too costly to evaluate."""
+    own = subject.data.attributes.get("position") if subject.type == "MESH" else None
+    positions = [column(own.data, "vector", np.float32, 3)] if own else []
+    return digest(np.array(subject.scale), *positions)
 
 
 @dataclass(frozen=True, eq=False)
