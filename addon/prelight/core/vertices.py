@@ -69,7 +69,8 @@ def weigh_vertices(solver: Solver, places: VertexPlaces | None) -> None:
 
 
 def _has_groups(snapshot: Snapshot) -> bool:
-    return bool(snapshot.sky_group or any(each.group for each in (*snapshot.lamps, *snapshot.materials)))
+    groups = [lamp.group for lamp in snapshot.lamps] + [material.group for material in snapshot.materials]
+    return any([snapshot.sky_group, *groups])
 
 
 def _number_corners(solver: Solver, mesh: Mesh) -> records.Arrays:
@@ -166,7 +167,7 @@ def light_vertices(solver: Solver, places: VertexPlaces | None) -> VertexLight |
 
 def misfits(places: VertexPlaces) -> dict[int, float]:
     """By copy, once it has been lit: the mean share of its light that its vertices miss."""
-    found = {}
+    found: dict[int, float] = {}
     for batch in places.batches:
         areas, errors = np.add.reduceat(batch.arrays["misfits"], batch.triangle_starts, dtype=np.float64).T
         found |= dict(zip(batch.copies.tolist(), (errors / np.maximum(areas, 1e-30)).tolist(), strict=True))

@@ -24,7 +24,7 @@ RIM_SHARE = 0.75
 
 
 def add_lamps(job: Job, glb: Glb, tree: Tree, showing: Showing) -> None:
-    lights = []
+    lights: list[dict[str, Any]] = []
     for lamp, mode in _live_lamps(showing):
         if lamp.pattern is not None:
             cause = "glTF cannot hold its node tree's pattern, so it shines evenly there."

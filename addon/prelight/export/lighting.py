@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.changes import is_same
 from ..core.errors import Problem
 from ..core.groups import BASE
 from ..core.results import Light
@@ -62,7 +63,7 @@ class LightingWriter:
             values = light.vertices.values[rows]
             if is_group:
                 reached = np.flatnonzero(values.any(axis=(1, 2)))
-                arrays = {"rows": reached, "values": values[reached]}
+                arrays: dict[str, Any] = {"rows": reached, "values": values[reached]}
             else:
                 arrays = {"values": values, "sun_visibility": light.vertices.sun_visibility[rows]}
             entry["vertices"] = write_arrays(job, f"{prefix}vertices.bin", **arrays)
@@ -78,9 +79,8 @@ def matching_rows(exported: Light, other: Light) -> Rows | None:
     if exported.vertices is None or other.vertices is None:
         return np.empty(0, np.int64) if exported.vertices is other.vertices else None
     own, its = exported.vertices.layout, other.vertices.layout
-    corners = zip(own.corner_rows, its.corner_rows, strict=True)
     if not (
-        np.array_equal(own.row_counts, its.row_counts) and all(np.array_equal(*pair) for pair in corners)
+        np.array_equal(own.row_counts, its.row_counts) and all(map(is_same, own.corner_rows, its.corner_rows))
     ):
         return None
     counts = own.row_counts

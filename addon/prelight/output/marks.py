@@ -27,7 +27,7 @@ _OF_AN_OBJECT = (
     "is_holdout", "lightgroup", "instance_type", "empty_display_size",
 )  # fmt: skip
 _SURFACES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
-_MESH_COLUMNS = (
+_MESH_COLUMNS: tuple[tuple[str, str, type, int], ...] = (
     ("position", "vector", np.float32, 3),
     (".corner_vert", "value", np.int32, 1),
     ("material_index", "value", np.int32, 1),
@@ -114,7 +114,9 @@ class Marker:
         elif isinstance(datablock, bpy.types.Mesh):
             layers = datablock.attributes
             yield [
-                digest(column(layers[name].data, *form)) for name, *form in _MESH_COLUMNS if name in layers
+                digest(column(layers[name].data, key, kind, width))
+                for name, key, kind, width in _MESH_COLUMNS
+                if name in layers
             ]
             yield [key.value for key in datablock.shape_keys.key_blocks] if datablock.shape_keys else None
         elif isinstance(datablock, bpy.types.Collection):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import bpy
 import numpy as np
@@ -20,7 +20,7 @@ from .meshes import column
 from .nodes import ALPHA, image_path
 from .pixels import Pixels, decode_file, decoder, from_memory, is_in_a_file, open_image_io
 
-ReliefSource = str | os.PathLike[str] | bpy.types.Image | bpy.types.Object | bpy.types.Scene
+ReliefSource: TypeAlias = str | os.PathLike[str] | bpy.types.Image | bpy.types.Object | bpy.types.Scene
 
 
 def find_source(given: ReliefSource, recipe: Recipe, folder: Path) -> Source:
