@@ -26,6 +26,10 @@ vec3 to_display(vec3 radiance)
     if (is_data) {
         return pow(radiance, vec3(1.0 / GAMMA));
     }
+    if (is_toned) {
+        vec3 curve = 1.055 * pow(radiance, vec3(1.0 / 2.4)) - 0.055;
+        return mix(curve, 12.92 * radiance, step(radiance, vec3(0.0031308)));
+    }
     vec3 stops = log2(max(radiance, vec3(1e-10))) + exposure;
     vec3 place = clamp((stops - LOWEST_STOP) / (HIGHEST_STOP - LOWEST_STOP), 0.0, 1.0);
     float size = float(textureSize(view_transform, 0).x);
@@ -34,12 +38,12 @@ vec3 to_display(vec3 radiance)
 
 vec3 shown_at(int x, int y)
 {
-    return to_display(texelFetch(frame, pixel_at(x, y), 0).rgb);
+    return to_display(texelFetch(picture, pixel_at(x, y), 0).rgb);
 }
 
 float brightness_at(int x, int y)
 {
-    float light = dot(texelFetch(frame, pixel_at(x, y), 0).rgb, vec3(0.3, 0.5, 0.2));
+    float light = dot(texelFetch(picture, pixel_at(x, y), 0).rgb, vec3(0.3, 0.5, 0.2));
     light *= is_data ? 1.0 : exp2(exposure);
     return sqrt(light / (1.0 + light));
 }
@@ -96,7 +100,7 @@ float covering_depth(float depth)
 void main()
 {
     float depth = depth_at(0, 0);
-    if (depth >= 1.0) {
+    if (depth >= 1.0 && !covers_sky) {
         discard;
     }
     vec3 colour = pow(smoothed(), vec3(GAMMA));

@@ -10,6 +10,9 @@ mat4 transform_at(sampler2D entries, int first)
 void main()
 {
     int copy = (int(rows.x) + gl_InstanceID) * COPY_TEXELS;
+#if defined(GAME)
+    copy += int(first_copy) * COPY_TEXELS;
+#endif
     vec4 about = prelight_entry(copies, copy + 4);
     vec4 numbers = prelight_entry(copies, copy + 5);
     int actor = int(about.x) * ACTOR_TEXELS;
@@ -19,6 +22,13 @@ void main()
     mat4 world_from_object = moved * transform_at(copies, copy);
     mat3 axes = mat3(world_from_object[0].xyz, world_from_object[1].xyz, world_from_object[2].xyz);
     vec4 placed = world_from_object * vec4(position, 1.0);
+#if defined(GAME)
+    skin_place = position * vec3(length(axes[0]), length(axes[1]), length(axes[2]));
+    skin_normal = normal;
+#endif
+#if defined(GAME_FUR)
+    placed.xyz += game_lift(prelight_world_normal(axes, normal));
+#endif
     gl_Position = state.x == about.y ? setup.clip_from_world * placed : vec4(0.0, 0.0, 2.0, 1.0);
 #if defined(BY_NOTHING)
     /* Two programs need not round alike, so the depth that is drawn ahead lies a little behind. */

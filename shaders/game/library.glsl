@@ -79,9 +79,9 @@ float prelight_half_lambert_gain(float cosine)
 }
 
 /* From the skin to a shell. `height` runs from 0 to 1; the comb bends a strand along the skin, most at its tip. */
-vec3 prelight_shell_offset(vec3 normal, vec3 comb, float height)
+vec3 prelight_shell_offset(vec3 normal, vec3 lean, float height)
 {
-    return height * (normal + height * (comb - normal * dot(comb, normal)));
+    return height * (normal + height * (lean - normal * dot(lean, normal)));
 }
 
 /* Whether a shell cuts a strand. Each unit cube holds one, a cone along the normal, so that fur needs no UVs. */

@@ -19,6 +19,7 @@ from ..output.light_sets import LightSets, shared_changes
 from ..output.reliefs import read_details
 from ..sync.gains import read_gains
 from .folder import REPORT, SCENE, check_folder, replacing_export
+from .game import describe_game
 from .glb import Glb
 from .gltf import add_scene, is_flat_list
 from .job import Job
@@ -59,6 +60,7 @@ class Exporting(Work[tuple[Problem, ...]]):
             baked.snapshot, layout, baked.light, read_details(scene, baked.snapshot, problems)
         )
         self._report, self._outline = record.read_report(scene), read_outline(scene)
+        self._game = describe_game(scene, self._showing.as_switched(scene))
         self._relief_files, sets = read_relief_files(self._showing), LightSets(scene)
         self._set, self._other_sets = sets.active, list(_other_sets(sets, baked, problems))
         self._glb = Glb({"asset": {"version": "2.0", "generator": GENERATOR}})
@@ -80,7 +82,7 @@ class Exporting(Work[tuple[Problem, ...]]):
             lit = VertexAttributes(showing.light, is_switchable, job.options.vertex_colors)
             with self.progress.stage("Writing the scene", 0.3):
                 is_plain = self._write_scene(job, showing, lit)
-            content = self._write_light(job, is_switchable) | lit.described()
+            content = self._write_light(job, is_switchable) | lit.described() | self._game
             if reliefs := write_reliefs(job, showing, self._relief_files):
                 content["reliefs"] = reliefs
             if light.hemispheres:

@@ -120,7 +120,7 @@ MATERIAL = {
         ("quarter", "Quarter", "For near effects, over those at full size"),
         ("sixteenth", "Sixteenth", "For fog, over all others"),
     ),
-    "opacity": _share("Opacity", "A factor on the material's own alpha", 1),
+    "blend_opacity": _share("Opacity", "A factor on the material's own alpha", 1),
     "softness": _length("Softness", "It fades out over this distance in front of what it meets", 0),
     "edge_fade": _number("Edge Fade", "Fade where it is seen at a slant, so a ball becomes a puff", 0, 0, 16),
 }

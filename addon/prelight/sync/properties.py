@@ -13,7 +13,7 @@ from ..core.export_options import ExportOptions
 from ..core.relief import DEEPEST
 from ..core.settings import SCENE_SETTINGS, Settings
 from ..core.terrain import LARGEST_SIDE
-from . import gains, prelight_only
+from . import game_properties, gains, prelight_only
 from .volume_properties import VOLUME_PROPERTIES
 
 # Blender saves an item's position, so these lists may only grow at the end.
@@ -187,6 +187,7 @@ def register() -> None:
         atexit.unregister(unregister)
         atexit.register(unregister)
     gains.register()
+    game_properties.register()
     for owner, group in _GROUPS:
         if not group.is_registered:
             bpy.utils.register_class(group)
@@ -197,6 +198,7 @@ def register() -> None:
 
 def unregister() -> None:
     gains.unregister()
+    game_properties.unregister()
     for owner, group in _GROUPS:
         if group.is_registered:
             del getattr(bpy.types, owner).prelight

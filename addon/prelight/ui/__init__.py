@@ -12,6 +12,7 @@ from . import (
     check,
     datablocks,
     export,
+    game,
     groups,
     light_sets,
     live,
@@ -41,6 +42,7 @@ MODULES = (
     light_sets,
     probes,
     volume_handles,
+    game,
 )
 _OWN = [declared for module in MODULES for declared in module.CLASSES]
 _LABELS = {declared.bl_label for declared in _OWN if issubclass(declared, bpy.types.Panel)}

@@ -23,13 +23,25 @@ class Frame:
         self.buffer = gpu.types.GPUFrameBuffer(depth_slot=self.depth, color_slots=self.colour)
 
     def read(self) -> Floats:
-        """(height, width, 4), rows bottom-up."""
-        width, height = self.size
-        values = np.empty(height * width * 4, np.float32)
-        with self.buffer.bind():
-            into = gpu.types.Buffer("FLOAT", len(values), values)
-            self.buffer.read_color(0, 0, width, height, 4, 0, "FLOAT", data=into)
-        return values.reshape(height, width, 4)
+        return read_colours(self.buffer, self.size)
+
+
+def read_colours(buffer: gpu.types.GPUFrameBuffer, size: tuple[int, int]) -> Floats:
+    """(height, width, 4), rows bottom-up."""
+    width, height = size
+    values = np.empty(height * width * 4, np.float32)
+    with buffer.bind():
+        into = gpu.types.Buffer("FLOAT", len(values), values)
+        buffer.read_color(0, 0, width, height, 4, 0, "FLOAT", data=into)
+    return values.reshape(height, width, 4)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Colours to show in place of a frame's own, the sky's too."""
+
+    colour: gpu.types.GPUTexture
+    is_toned: bool  # and so in no need of the view transform
 
 
 @dataclass(frozen=True)
@@ -49,12 +61,13 @@ class Display:
         self._table = texture(as_halves(view_transform))
         self._batch = batch_for_shader(display_program(), "TRIS", {"position": ((-1, -1), (3, -1), (-1, 3))})
 
-    def draw(self, frame: Frame, style: Style, screen: Screen) -> None:
+    def draw(self, frame: Frame, style: Style, screen: Screen, picture: Picture | None = None) -> None:
         """Into the current frame buffer."""
         program = display_program()
         program.bind()
         for name, image in (
             ("frame", frame.colour),
+            ("picture", (picture or frame).colour),
             ("depths", frame.depth),
             ("view_transform", self._table),
         ):
@@ -63,6 +76,8 @@ class Display:
             program.uniform_float(name, value)
         program.uniform_bool("is_data", style.is_data)
         program.uniform_bool("marks_outdated", style.marks_outdated)
+        program.uniform_bool("is_toned", bool(picture and picture.is_toned))
+        program.uniform_bool("covers_sky", bool(picture))
         gpu.state.depth_test_set("LESS_EQUAL")
         gpu.state.depth_mask_set(True)
         self._batch.draw(program)

@@ -5,6 +5,7 @@ They keep within what Vulkan and Metal promise: 128 bytes of push constants, and
 
 from functools import cache
 from pathlib import Path
+from typing import Protocol
 
 import gpu
 
@@ -29,12 +30,24 @@ _SMOOTH = {
     "LIGHTMAP": {"page_uv": "VEC2"},
     "VERTEX": {"corner0": "VEC4", "corner1": "VEC3", "corner2": "VEC3"},
     "PROBES": {"look_up_point": "VEC3"},
+    "GAME": {"skin_place": "VEC3", "skin_normal": "VEC3"},
     "field": dict.fromkeys(_HARMONICS, "VEC4"),
 }
 
 
+class GameCode(Protocol):
+    """What the Game view adds to a surface's program. It brings its own `main` for fragments."""
+
+    @property
+    def vertex(self) -> str: ...
+    @property
+    def fragment(self) -> str: ...
+    def __hash__(self) -> int: ...
+    def declare(self, info: gpu.types.GPUShaderCreateInfo, first_slot: int) -> None: ...
+
+
 @cache
-def surface_program(lit_by: str, tables: tuple[str, ...], is_see_through: bool) -> gpu.types.GPUShader:
+def surface_program(lit_by: str, tables: tuple[str, ...], is_see_through: bool, game: GameCode | None = None) -> gpu.types.GPUShader:
     """`lit_by` is a LitBy, or NOTHING for the layers without light. `tables` are the probes that it reads."""
     info = _info()
     if is_see_through:
@@ -44,7 +57,7 @@ def surface_program(lit_by: str, tables: tuple[str, ...], is_see_through: bool) 
     for slot, (name, width) in enumerate(geometry.ATTRIBUTES.items()):
         info.vertex_in(slot, f"VEC{width}", name)
     between = gpu.types.GPUStageInterfaceInfo("prelight_surface")
-    for part in ("", lit_by, *tables):
+    for part in ("", lit_by, *tables, *["GAME"] * bool(game)):
         for name, kind in _SMOOTH.get(part, {}).items():
             between.smooth(kind, name)
     between.flat("VEC4", "traits")
@@ -54,12 +67,17 @@ def surface_program(lit_by: str, tables: tuple[str, ...], is_see_through: bool) 
     info.uniform_buf(1, "SurfaceSetup", "surface")
     info.push_constant("VEC3", "glow")
     info.push_constant("INT", "layer")
-    for slot, name in enumerate(("copies", "actors", *TEXTURES, *LIGHT_TEXTURES.get(lit_by, ()), *tables)):
+    samplers = ("copies", "actors", *TEXTURES, *LIGHT_TEXTURES.get(lit_by, ()), *tables)
+    for slot, name in enumerate(samplers):
         info.sampler(slot, "FLOAT_2D", name)
     library = source(*(f"{name}.glsl" for name in _LIBRARY))
-    info.vertex_source(library + source("viewport_surface.vert"))
-    main = "viewport_veil.frag" if lit_by == NOTHING else "viewport_surface.frag"
-    info.fragment_source(library + source("viewport_material.glsl", main))
+    info.vertex_source(library + (game.vertex if game else "") + source("viewport_surface.vert"))
+    if game:
+        info.define("GAME", "1")
+        game.declare(info, len(samplers))
+    lit = source("viewport_surface.frag") + (game.fragment if game else source("viewport_plain.frag"))
+    main = source("viewport_veil.frag") if lit_by == NOTHING else lit
+    info.fragment_source(library + source("viewport_material.glsl") + main)
     return gpu.shader.create_from_info(info)
 
 
@@ -74,9 +92,12 @@ def display_program() -> gpu.types.GPUShader:
     info.push_constant("VEC2", "lead")
     info.push_constant("BOOL", "is_data")
     info.push_constant("BOOL", "marks_outdated")
+    info.push_constant("BOOL", "is_toned")
+    info.push_constant("BOOL", "covers_sky")
     info.sampler(0, "FLOAT_2D", "frame")
     info.sampler(1, "DEPTH_2D", "depths")
     info.sampler(2, "FLOAT_3D", "view_transform")
+    info.sampler(3, "FLOAT_2D", "picture")
     info.depth_write("ANY")
     info.vertex_source(source("viewport_display.vert"))
     info.fragment_source(source("viewport_display.frag"))

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ from mathutils import Matrix
 from numpy.typing import NDArray
 
 from ..core.results import Page
-from ..core.snapshot import Floats
+from ..core.snapshot import Floats, Mesh
 from ..core.vertex_light import VertexLight
 from ..export.showing import LitBy, Showing
 from . import geometry
@@ -21,7 +21,7 @@ from .frame import Frame
 from .geometry import Paint
 from .loads import Loads
 from .materials import want_surfaces
-from .programs import LAYERS, LIGHT_TEXTURES, LIT_LAYERS, NOTHING, surface_program
+from .programs import LAYERS, LIGHT_TEXTURES, LIT_LAYERS, NOTHING, GameCode, surface_program
 from .style import DETAILS, MODES, Style
 from .textures import as_halves, table, texture
 
@@ -43,9 +43,11 @@ class Eye:
 
 
 @dataclass(frozen=True)
-class _Scenery:
-    copies: gpu.types.GPUTexture
-    draws: list[tuple[Paint, gpu.types.GPUBatch, int]]  # with the number of instances
+class Scenery:
+    meshes: tuple[Mesh, ...]
+    entries: Floats  # of the copies
+    copies: gpu.types.GPUTexture  # the same, as a table
+    draws: list[tuple[geometry.Draw, gpu.types.GPUBatch]]
 
 
 class Renderer:
@@ -56,7 +58,7 @@ class Renderer:
         # What no picture can do without, and what only sharpens it.
         self._first, self._later = Loads(), Loads()
         self._paints: set[Paint] = set()
-        self._sceneries: dict[int | None, _Scenery] = {}  # the whole scene's, and each deformed actor's
+        self.sceneries: dict[int | None, Scenery] = {}  # the whole scene's, and each deformed actor's
         self._first.want(("setup",), (), lambda _: gpu.types.GPUUniformBuf(bytes(_SETUP.itemsize)))
         self._first.want(("plan",), (), self._take_plan, partial(geometry.plan, showing, actors))
         self.show(showing, style)
@@ -101,7 +103,7 @@ class Renderer:
     @property
     def draw_count(self) -> int:
         """In each layer."""
-        return sum(len(scenery.draws) for scenery in self._sceneries.values())
+        return sum(len(scenery.draws) for scenery in self.sceneries.values())
 
     def load(self, seconds: float = math.inf) -> None:
         started = time.perf_counter()
@@ -110,7 +112,7 @@ class Renderer:
             self._later.work(seconds - (time.perf_counter() - started))
 
     def _take_plan(self, plan: geometry.Plan) -> None:
-        scenery = self._sceneries[None] = _Scenery(table(plan.copies), [])
+        scenery = self.sceneries[None] = Scenery(self.showing.snapshot.meshes, plan.copies, table(plan.copies), [])
         self._paints.update(draw.paint for draw in plan.draws)
         self._want_for_paints()
 
@@ -118,17 +120,17 @@ class Renderer:
             return geometry.welded(geometry.vertices(showing, draw))
 
         def upload(draw: geometry.Draw, arrays: tuple[Floats, NDArray[np.int32]]) -> None:
-            scenery.draws.append((draw.paint, _batch(*arrays), draw.instances))
+            scenery.draws.append((draw, _batch(*arrays)))
 
         for k, draw in enumerate(plan.draws):
             self._first.want(("draw", k), (), partial(upload, draw), partial(prepare, self.showing, draw))
 
     def _want_for_paints(self) -> None:
-        light, every = self.showing.light, self.style.tables(self.showing)
+        light = self.showing.light
         materials = self.showing.snapshot.shown_materials
         kinds = {(paint.lit_by, any(materials[paint.material].transmit.factor)) for paint in self._paints}
         for lit_by, is_see_through in sorted(kinds):
-            names = tuple(name for name in every if lit_by == "PROBES" or name == "reflections")
+            names = self._table_names(lit_by)
             for name in names:
                 held = light.probes if name in ("field", "cubes") else getattr(light, name)
                 self._first.want(("table", name), (held,), table, partial(_probe_table, name, held))
@@ -138,29 +140,41 @@ class Renderer:
 
     def deform(self, actor: int, alone: Showing | None) -> None:
         """Gives an actor the shape that it is drawn with while it is deformed."""
-        self._sceneries.pop(actor, None)
+        self.sceneries.pop(actor, None)
         if alone:
             plan = geometry.plan(alone, self._actors, geometry.DEFORMED)
-            draws = [(draw.paint, _batch(geometry.vertices(alone, draw)), 1) for draw in plan.draws]
-            self._sceneries[actor] = _Scenery(table(plan.copies), draws)
+            draws = [(draw, _batch(geometry.vertices(alone, draw))) for draw in plan.draws]
+            self.sceneries[actor] = Scenery(alone.snapshot.meshes, plan.copies, table(plan.copies), draws)
             self._paints.update(draw.paint for draw in plan.draws)
             self._want_for_paints()
 
     def draw(self, frame: Frame, eye: Eye, actors: gpu.types.GPUTexture) -> None:
         """The frame's depth is then that of opaque surfaces. What is not loaded yet is left out."""
+        self.look_from(eye)
+        with frame.buffer.bind():
+            self.clear(frame)
+            for layer in LAYERS[:-1]:
+                self.draw_layer(layer, actors)
+
+    def look_from(self, eye: Eye) -> None:
         if block := self._first.get(("setup",)):
             block.update(self._setup(eye).tobytes())
-        with frame.buffer.bind():
-            gpu.state.depth_mask_set(True)
-            frame.buffer.clear(color=(*self.showing.sky, 0), depth=1)
-            for layer in LAYERS[:-1]:
-                self._draw_layer(layer, actors)
 
-    def cover(self, frame: Frame, actors: gpu.types.GPUTexture) -> None:
-        """Adds the depth and the marks of glass and of the holes in cut-outs, which Blender draws solid."""
+    def clear(self, frame: Frame) -> None:
+        gpu.state.depth_mask_set(True)
+        frame.buffer.clear(color=(*self.showing.sky, 0), depth=1)
+
+    def cover(self, frame: Frame, actors: gpu.types.GPUTexture, whole: Container[int] = ()) -> None:
+        """Adds the depth and the marks of glass and of the holes in cut-outs, which Blender draws solid.
+
+        The materials `whole` have left no depth yet.
+        """
         with frame.buffer.bind():
             gpu.state.color_mask_set(False, False, False, True)
-            self._draw_layer("COVER", actors)
+            self.draw_layer("COVER", actors)
+            if whole:
+                others = [k for k in range(len(self.showing.snapshot.materials)) if k not in whole]
+                self.draw_layer("DEPTH", actors, set(others))
             gpu.state.color_mask_set(True, True, True, True)
 
     def _setup(self, eye: Eye) -> NDArray[Any]:
@@ -176,22 +190,34 @@ class Renderer:
         setup["style"] = mode, detail, style.highlight, bool(self._maps) and is_loaded
         return setup
 
-    def _draw_layer(self, layer: str, actors: gpu.types.GPUTexture) -> None:
+    def draw_layer(self, layer: str, actors: gpu.types.GPUTexture, skipped: Container[int] = ()) -> None:
+        """Into the current frame buffer, without the materials `skipped`."""
         gpu.state.blend_set(_BLENDING.get(layer, "NONE"))
         gpu.state.depth_test_set("LESS_EQUAL")
         gpu.state.depth_mask_set(layer not in _BLENDING)
-        for scenery in self._sceneries.values():
+        for scenery in self.sceneries.values():
             bound = program = None
-            for paint, batch, instances in scenery.draws:
-                if paint != bound:
-                    bound, program = paint, self._bind(paint, layer, copies=scenery.copies, actors=actors)
+            for draw, batch in scenery.draws:
+                if draw.paint.material in skipped:
+                    continue
+                if draw.paint != bound:
+                    bound = draw.paint
+                    program = self.bind(bound, layer, copies=scenery.copies, actors=actors)
                 if program:
-                    batch.draw_instanced(program, instance_count=instances)
+                    batch.draw_instanced(program, instance_count=draw.instances)
         gpu.state.blend_set("NONE")
         gpu.state.depth_test_set("NONE")
         gpu.state.depth_mask_set(False)
 
-    def _bind(self, paint: Paint, layer: str, **textures: gpu.types.GPUTexture) -> Any:
+    def program(self, paint: Paint, game: GameCode) -> gpu.types.GPUShader:
+        """The paint's program with the Game view's code in it."""
+        return surface_program(paint.lit_by, self._table_names(paint.lit_by), False, game)
+
+    def _table_names(self, lit_by: LitBy) -> tuple[str, ...]:
+        every = self.style.tables(self.showing)
+        return tuple(name for name in every if lit_by == "PROBES" or name == "reflections")
+
+    def bind(self, paint: Paint, layer: str, game: GameCode | None = None, **textures: gpu.types.GPUTexture) -> Any:
         """The program, or None if the paint has no part in this layer or is not loaded yet."""
         surface = self._first.get(("surface", paint.material))
         if surface is None or (layer in _BLENDING and not surface.is_blended):
@@ -205,6 +231,8 @@ class Renderer:
             return None
         is_lit = layer in LIT_LAYERS
         program = lit if is_lit else surface_program(NOTHING, (), surface.is_see_through)
+        if game:
+            program = surface_program(paint.lit_by, tables, False, game)
         program.bind()
         program.uniform_block("setup", self._first.get(("setup",)))
         surface.bind(program)
@@ -212,7 +240,7 @@ class Renderer:
             program.uniform_sampler(name, image)
         if is_lit:
             program.uniform_float("glow", self.showing.gains.get(surface.group, (1, 1, 1)))
-        if surface.is_see_through or not is_lit:
+        if (surface.is_see_through or not is_lit) and not game:
             program.uniform_int("layer", LAYERS.index(layer))
         return program
 

@@ -17,6 +17,7 @@ from ..output.reliefs import read_details
 from ..sync import read_settings
 from ..sync.warming import warm
 from . import programs
+from .game import shaders as game_shaders
 from .window import STEP_SECONDS, redraw
 from .window import View as View
 
@@ -204,5 +205,6 @@ def register() -> None:
 def unregister() -> None:
     hide()
     programs.release()
+    game_shaders.release()
     for handlers, handler in _HANDLERS:
         handlers.remove(handler)

@@ -12,7 +12,10 @@ from ..core.results import Light
 from ..export.showing import Showing
 from ..output.outdated import changes
 from ..output.report import Report
-from .frame import Display, Frame, Screen
+from ..sync.game import is_game_on
+from .frame import Display, Frame, Picture, Screen
+from .game.camera import GameCamera
+from .game.shaders import faults
 from .renderer import Eye
 from .stage import Stage
 from .style import Style
@@ -38,6 +41,7 @@ class View:
         self.stage: Stage | None = None
         self._drawn: Stage | None = None  # An older stage stays on view until the newest is whole.
         self._frames: dict[int, Frame] = {}
+        self._cameras: dict[int, GameCamera] = {}  # by region, as the frames are
 
     @property
     def showing(self) -> Showing | None:
@@ -63,7 +67,8 @@ class View:
     @property
     def notice(self) -> str:
         """What keeps the view from showing what its mode promises, and the remedy."""
-        return self.fault or (self.style.notice(self.showing) if self.showing else "")
+        lost = next(iter(faults.values()), "") if self._cameras else ""
+        return self.fault or lost or (self.style.notice(self.showing) if self.showing else "")
 
     def take(self, scene: bpy.types.Scene, showing: Showing, changed_pages: Collection[int] = ()) -> None:
         if not (self.stage and self.stage.take(scene, showing, changed_pages)):
@@ -100,31 +105,46 @@ class View:
             since = time.perf_counter() - self._loaded_at
             self.stage.renderer.load(min(max(since, STEP_SECONDS), LONGEST_STEP_SECONDS))
             self._loaded_at = time.perf_counter()
-            if not bpy.app.timers.is_registered(redraw):
-                bpy.app.timers.register(redraw)  # A redraw that is asked for during one is forgotten.
+            _redraw_soon()
         if self.stage.renderer.is_whole:
             self._drawn = self.stage
         if self._drawn:
             renderer, actors = self._drawn.renderer, self._drawn.actors(context)
 
-            def surfaces(frame: Frame, eye: Eye) -> None:
+            camera = self._game_camera(context, self._drawn, actors)
+
+            def surfaces(frame: Frame, eye: Eye) -> Picture | None:
+                if camera:
+                    return Picture(camera.draw(frame, eye, actors).colour, bool(camera.values["tone_curve"]))
                 renderer.draw(frame, eye, actors)
                 renderer.cover(frame, actors)
+                return None
 
             self.lay_over(context, surfaces)
+            if camera and camera.is_adapting:
+                _redraw_soon()
 
-    def lay_over(self, context: bpy.types.Context, draw: Callable[[Frame, Eye], None]) -> None:
+    def _game_camera(self, context: bpy.types.Context, stage: Stage, actors: object) -> GameCamera | None:
+        if not (self.style.mode == "LIT" and is_game_on(context.scene)):
+            self._cameras.clear()
+            return None
+        key = context.region.as_pointer()
+        camera = self._cameras[key] = self._cameras.get(key) or GameCamera()
+        return camera if camera.follow(context.scene, stage.renderer, stage.cast, actors) else None
+
+    def lay_over(self, context: bpy.types.Context, draw: Callable[[Frame, Eye], Picture | None]) -> None:
         """`draw` clears and fills a frame, which is then shown against the viewport's depth."""
         frame = self._frame(context)
-        draw(frame, Eye(context.region_data.view_matrix, context.region_data.window_matrix))
+        picture = draw(frame, Eye(context.region_data.view_matrix, context.region_data.window_matrix))
         self._display = self._display or Display(self._view_transform)
-        self._display.draw(frame, self.style, _screen(context))
+        self._display.draw(frame, self.style, _screen(context), picture)
 
     def _frame(self, context: bpy.types.Context) -> Frame:
         key, size = context.region.as_pointer(), tuple(gpu.state.viewport_get()[2:])
         if key not in self._frames or self._frames[key].size != size:
             alive = {region.as_pointer() for region in _regions()}
             self._frames = {k: frame for k, frame in self._frames.items() if k in alive} | {key: Frame(size)}
+            self._cameras = {k: camera for k, camera in self._cameras.items() if k in alive}
         return self._frames[key]
 
     def draw_text(self, context: bpy.types.Context) -> None:
@@ -151,6 +171,12 @@ def _regions() -> list[bpy.types.Region]:
 def redraw() -> None:
     for region in _regions():
         region.tag_redraw()
+
+
+def _redraw_soon() -> None:
+    """A redraw that is asked for during one is forgotten."""
+    if not bpy.app.timers.is_registered(redraw):
+        bpy.app.timers.register(redraw)
 
 
 def _screen(context: bpy.types.Context) -> Screen:

@@ -30,6 +30,9 @@ export class Display {
     depthTexture: new THREE.DepthTexture(1, 1),
   });
   stops = 0;
+  /** The Game view, if the export has one, and the target with its last picture. */
+  game = null;
+  picture = this.frame;
   #last = new Pass(
     `uniform sampler2D frame;
     varying vec2 place;
@@ -43,15 +46,21 @@ export class Display {
 
   constructor(renderer) {
     this.renderer = renderer;
-    renderer.toneMapping = THREE.AgXToneMapping;
   }
 
-  draw(scene, camera) {
+  draw(scene, camera, seconds = 0) {
     const { renderer, frame } = this;
+    const game = this.game?.isShown ? this.game : null;
     frame.setSize(...renderer.getDrawingBufferSize(new THREE.Vector2()));
-    renderer.setRenderTarget(frame);
-    renderer.render(scene, camera);
-    renderer.toneMappingExposure = 2 ** this.stops;
+    if (game) {
+      this.picture = game.draw(scene, camera, frame, seconds, this.stops);
+    } else {
+      renderer.setRenderTarget((this.picture = frame));
+      renderer.render(scene, camera);
+    }
+    renderer.toneMapping = game?.values.tone_curve ? THREE.NoToneMapping : THREE.AgXToneMapping;
+    renderer.toneMappingExposure = game ? 1 : 2 ** this.stops;
+    this.#last.uniforms.frame.value = this.picture.texture;
     this.#last.draw(renderer, null);
   }
 }

@@ -3,6 +3,7 @@ import * as THREE from "three";
 import { loadLevel } from "../three/prelight.js";
 import { addChoice, addSlider, addSwitch } from "./controls.js";
 import { Display } from "./display.js";
+import { loadGame } from "./game.js";
 import { Walk } from "./walking.js";
 
 const LONGEST_STEP_SECONDS = 0.1;
@@ -21,6 +22,7 @@ export async function start(fail) {
     scene.add(walk.figure);
     walk.summon();
   }
+  if (level.manifest.game) display.game = await loadGame(renderer, level, level.manifest.game, fail);
   addControls(document.querySelector("#controls"), level, display, walk);
 
   const fit = () => {
@@ -60,6 +62,7 @@ function addControls(panel, level, display, walk) {
       addSlider(groups, name, [0, Math.max(2, strength)], strength, dim);
     }
   };
+  if (display.game) addSwitch(panel, "Game view", display.game.isOn, (isOn) => (display.game.isOn = isOn));
   addSlider(panel, "Exposure", [-6, 6], 0, (stops) => (display.stops = stops));
   if (level.sets.length > 1) {
     addChoice(panel, "Light set", level.sets, (name) => level.switchSet(name).then(addGroups, level.onError));

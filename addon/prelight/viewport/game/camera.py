@@ -41,7 +41,7 @@ class GameCamera:
         if seen != self._seen:
             self._seen, self._eye, game = seen, None, read_game(scene)
             self._surfaces = None
-            if game and game.has_effects and is_compiled(None):
+            if game and game.has_effects and is_compiled():
                 self._surfaces = Surfaces(renderer, game, cast.table(scene))
                 clock = scene.frame_float * scene.render.fps_base / scene.render.fps
                 self.values = game_values(game) | {"clock": clock}

@@ -24,16 +24,7 @@ from .shaders import attempt, pass_program
 Size = tuple[int, int]
 Pass = dict[str, Any]
 CHAIN = json.loads(source("game/chain.json"))
-# What the artist calls each value that a pass needs.
-EFFECTS = {
-    None: "frame",
-    "has_blend": "blend buffer",
-    "adapts": "adaptation",
-    "storage": "8-bit form",
-    "blur": "depth of field",
-    "bloom": "bloom",
-    "star": "star",
-}
+EFFECTS = CHAIN["effects"]  # what the artist calls each value that a pass needs
 
 
 def shrunk(size: Size, shrink: int) -> Size:
@@ -44,8 +35,8 @@ def as_numbers(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {**settings, **{name: items.index(settings[name]) for name, items in CHAIN["choices"].items()}}
 
 
-def is_compiled(need: str | None) -> bool:
-    passes = (each for each in CHAIN["passes"] if each.get("needs") == need)
+def is_compiled(need: str = "") -> bool:
+    passes = (each for each in CHAIN["passes"] if each.get("needs", "") == need)
     return all(attempt(EFFECTS[need], partial(pass_program, each["shader"])) for each in passes)
 
 

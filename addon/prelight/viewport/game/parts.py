@@ -39,10 +39,10 @@ def _parts(scenery: Scenery, draw: Draw, batch: gpu.types.GPUBatch, actors: Floa
     for span in draw.spans:
         mesh, count = scenery.meshes[span.piece.copy.mesh], 3 * len(span.triangles)
         points = mesh.positions[mesh.triangles[span.triangles].ravel()]
-        middle = np.append((points.min(axis=0) + points.max(axis=0)) / 2, 1)
+        middle = (*(points.min(axis=0) + points.max(axis=0)) / 2, 1)
         for instance, copy in enumerate(scenery.entries[span.row : span.row + draw.instances]):
             actor = actors[int(copy[4, 0])]
             if actor[3, 0] == copy[4, 1]:  # The object is in the state in which this copy shows it.
-                centre = actor[:3] @ np.append(copy[:3] @ middle, 1)
+                centre = actor[:3] @ (*copy[:3] @ middle, 1)
                 yield Part(scenery, draw.paint, batch, (first, count), instance, centre)
         first += count

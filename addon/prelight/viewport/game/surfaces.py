@@ -14,14 +14,13 @@ from ...sync.game import Game, Values
 from ..frame import Frame
 from ..geometry import Paint
 from ..renderer import Eye, Renderer, Scenery
-from .chain import Chain, is_compiled, shrunk
+from .chain import CHAIN, Chain, is_compiled, shrunk
 from .parts import Part, find_parts
 from .shaders import attempt, faults, surface_code
 
-SHRINKS = {"full": 1, "quarter": 2, "sixteenth": 4}
-MIRRORS = 3  # Each draws the scene again, so water on any further level mirrors the sky alone.
+MIRRORS = CHAIN["mirrors"]  # Each draws the scene again, so water on any further level mirrors the sky alone.
 _SHADERS = {"translucent": "blend", "additive": "blend"}
-_EFFECTS = {"solid": "half-Lambert and camera light", "blend": "blend buffer"}
+_EFFECTS = CHAIN["surface_effects"]
 
 
 def mirrored(eye: Eye, height: float) -> Eye:
@@ -68,7 +67,7 @@ class Surfaces:
         self._draw_glass(frame, looks, values)
         filled: dict[str, Any] = {"has_blend": bool(buffers)}
         for name, parts in buffers.items():
-            target = chain.target(name, shrunk(frame.size, SHRINKS[name]))
+            target = chain.target(name, shrunk(frame.size, CHAIN["blend_buffers"][name]))
             with target.buffer.bind():
                 target.buffer.clear(color=(0, 0, 0, 0))
                 gpu.state.blend_set("ALPHA_PREMULT")
@@ -87,10 +86,10 @@ class Surfaces:
         for scenery in self.renderer.sceneries.values():
             for paint in {draw.paint for draw, _ in scenery.draws if draw.paint.material in self._looks}:
                 shader = self._looks[paint.material]["shader"]
-                attempt(_effect(shader), partial(self.renderer.program, paint, surface_code(shader)))
+                attempt(_EFFECTS[shader], partial(self.renderer.program, paint, surface_code(shader)))
                 if shader == "blend":
                     is_compiled("has_blend")
-        return {number: look for number, look in self._looks.items() if _effect(look["shader"]) not in faults}
+        return {number: look for number, look in self._looks.items() if _EFFECTS[look["shader"]] not in faults}
 
     def _draw_opaque(self, frame: Frame, eye: Eye, looks: dict[int, Values], values: Mapping[str, Any]) -> None:
         renderer, actors = self.renderer, values["actors"]
@@ -158,10 +157,6 @@ class Surfaces:
 
 def _shader(look: Values) -> str:
     return _SHADERS.get(look["kind"]) or str(look["kind"])
-
-
-def _effect(shader: str) -> str:
-    return _EFFECTS.get(shader, shader)
 
 
 def _test_depth(is_on: bool) -> None:
