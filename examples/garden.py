@@ -21,7 +21,14 @@ from stone_wall import save_picture
 WIDTH, HEIGHT = 1024, 512
 COLUMNS = np.arange(-7.5, 8, 2.5)
 COLUMN = [(0.3, 0), (0.3, 0.2), (0.2, 0.3), (0.17, 2.3), (0.22, 2.35), (0.3, 2.55), (0.3, 2.6)]
-LANTERNS = [(-3.75, 7, 2.45), (-1.25, 7, 2.45), (1.25, 7, 2.45), (3.75, 7, 2.45), (6.25, 7, 2.45), (-6.25, 7, 2.45)]
+LANTERNS = [
+    (-3.75, 7, 2.45),
+    (-1.25, 7, 2.45),
+    (1.25, 7, 2.45),
+    (3.75, 7, 2.45),
+    (6.25, 7, 2.45),
+    (-6.25, 7, 2.45),
+]
 PET = Vector((-0.95, -2.0, 0.3))
 
 
@@ -52,16 +59,16 @@ def build_arcade():
     box("Cornice", (-9, 9), (6.6, 7.4), (4.2, 4.45), stone, bevel=0.05)
     for side in (-1, 1):
         box("Side Wall", sorted((side * 8, side * 8.3)), (-6, 9.5), (0, 3), wall)
-    angles = np.linspace(pi, 0, 15)
+    angles, (front, back) = np.linspace(pi, 0, 15), np.array([(0, 6.8, 0), (0, 7.2, 0)])
     for x in COLUMNS:
         turned("Column", COLUMN, stone).location = x, 7, 0.1
     for x in COLUMNS[:-1] + 1.25:
         arch = np.stack([x + 1.05 * np.cos(angles), 0 * angles, 2.7 + 1.05 * np.sin(angles)], axis=1)
         arch = np.vstack([(x - 1.25, 0, 2.7), arch, (x + 1.25, 0, 2.7)])
         top = arch * (1, 1, 0) + (0, 0, 4.2)
-        sheet("Arch", [arch + (0, 6.8, 0), top + (0, 6.8, 0)], stone)
-        sheet("Soffit", [arch + (0, 7.2, 0), arch + (0, 6.8, 0)], stone)
-        sheet("Arch Back", [top + (0, 7.2, 0), arch + (0, 7.2, 0)], stone)
+        sheet("Arch", [arch + front, top + front], stone)
+        sheet("Soffit", [arch + back, arch + front], stone)
+        sheet("Arch Back", [top + back, arch + back], stone)
     shade = place("Under the Arcade", None, (0, 8.3, 2))
     shade.empty_display_type, shade.scale = "CUBE", (8, 1.3, 2)
     shade.prelight_game.is_box, shade.prelight_game.stops = True, -0.7
@@ -88,7 +95,7 @@ def build_pool():
 
 
 def build_pet():
-    fur = styled(paint("Fur", (0.9, 0.42, 0.1)), kind="fur", half_lambert=1, camera_light=0.04)
+    fur = styled(paint("Fur", (0.85, 0.3, 0.05)), kind="fur", half_lambert=1, camera_light=0.04)
     styled(fur, fur_length=0.075, fur_density=85, fur_layers=20, comb=(0.2, 0, -0.6), dark_roots=0.55)
     white, black = paint("Eye", (0.9, 0.9, 0.85)), paint("Pupil", (0.01, 0.01, 0.01))
     styled(white, half_lambert=1, camera_light=0.1)
@@ -97,13 +104,18 @@ def build_pet():
     for side in (-1, 1):
         ball("Ear", PET + Vector((side * 0.18, 0, 0.65)), (0.045, 0.03, 0.13), fur)
         ball("Eye", PET + Vector((0.08 + side * 0.1, -0.3 + side * 0.025, 0.39)), (0.062, 0.05, 0.075), white)
-        ball("Pupil", PET + Vector((0.098 + side * 0.095, -0.338 + side * 0.025, 0.385)), (0.034, 0.02, 0.044), black)
+        ball(
+            "Pupil",
+            PET + Vector((0.098 + side * 0.095, -0.338 + side * 0.025, 0.385)),
+            (0.034, 0.02, 0.044),
+            black,
+        )
 
 
 def build_effects():
     """Returns what is there only by night."""
-    bubble = styled(see_through(paint("Bubble", (0.5, 0.8, 1)), 0.16), kind="translucent", camera_light=0.4)
-    for location, radius in (((0.1, -1.9, 1.05), 0.09), ((0.5, -1.6, 1.35), 0.13), ((0.95, -1.7, 1.1), 0.06)):
+    bubble = styled(see_through(paint("Bubble", (0.5, 0.8, 1)), 0.1), kind="translucent", camera_light=0.4)
+    for location, radius in (((0.5, -1.9, 0.45), 0.07), ((0.85, -1.6, 0.7), 0.1), ((1.2, -1.7, 1), 0.05)):
         ball("Bubble", location, radius, bubble)
     mist = see_through(paint("Mist", (0.8, 0.85, 0.9)), 0.13)
     styled(mist, kind="translucent", blend_size="sixteenth", softness=0.8, edge_fade=1.5, half_lambert=1)
@@ -117,10 +129,10 @@ def build_effects():
         box("Chain", (x - 0.01, x + 0.01), (y - 0.01, y + 0.01), (z + 0.15, 3.76), iron)
         turned("Cap", [(0.17, 0.1), (0.02, 0.24)], iron).location = x, y, z
         night += [ball("Lantern", (x, y, z), 0.13, glass), ball("Glow", (x, y, z), 0.9, glow)]
-        night.append(lamp("POINT", (x, y + 0.1, z - 0.1), 70, (1, 0.58, 0.26)))
-    for location in ((0.25, -2.3, 0.75), (1.3, -1.5, 0.55), (-1.75, -1.8, 1.2)):
+        night.append(lamp("POINT", (x, y + 0.1, z - 0.1), 22, (1, 0.58, 0.26)))
+    for location in ((0.1, -2.3, 0.75), (1.5, -1.2, 0.4), (-2.2, -1.6, 0.7)):
         night.append(ball("Firefly", location, 0.012, spark))
-    return [*night, lamp("POINT", (0.25, -2.9, 0.9), 14, (1, 0.85, 0.5))]
+    return [*night, lamp("POINT", (0.1, -2.7, 0.9), 26, (1, 0.85, 0.5))]
 
 
 def lamp(kind, location, energy, colour):
@@ -137,20 +149,21 @@ def build():
     build_pool()
     build_pet()
     nightly, sun = build_effects(), lamp("SUN", (0, 0, 8), 0, (1, 1, 1))
-    sun.rotation_euler = Vector((0.62, -0.5, 0.6)).to_track_quat("Z", "Y").to_euler()
+    sun.rotation_euler = Vector((-0.55, -0.62, 0.52)).to_track_quat("Z", "Y").to_euler()
     scene.world = bpy.data.worlds.new("Sky")
     if scene.world.node_tree is None:
         scene.world.use_nodes = True
-    scene.camera = place("Camera", bpy.data.cameras.new("Camera"), (0, -5.4, 1.0), radians(2))
-    scene.camera.rotation_euler.x, scene.camera.data.lens = radians(89), 34
+    scene.camera = place("Camera", bpy.data.cameras.new("Camera"), (0.5, -5.3, 0.85), radians(9))
+    scene.camera.rotation_euler.x, scene.camera.data.lens = radians(89), 27
+    scene.view_settings.view_transform = "Standard"
     scene.prelight.texel_size, scene.prelight.probe_spacing, scene.prelight.sun_mask = 0.07, 2, True
-    styled(scene, is_on=True, adapt_range=1, star=0.35, blur=0.55, focus_distance=3.4, focus_range=1.6)
+    styled(scene, is_on=True, adapt_range=0.5, star=0.35, blur=0.5, focus_distance=3.6, focus_range=2)
 
     def set_hour(is_night):
         for each in nightly:
             each.hide_render = each.hide_viewport = not is_night
-        sun.data.energy, sun.data.color = (0.22, (0.45, 0.62, 1)) if is_night else (4.5, (1, 0.88, 0.7))
-        sky = (0.008, 0.016, 0.05) if is_night else (0.2, 0.4, 0.85)
+        sun.data.energy, sun.data.color = (0.3, (0.35, 0.55, 1)) if is_night else (5, (1, 0.86, 0.66))
+        sky = (0.008, 0.016, 0.05) if is_night else (0.13, 0.3, 0.75)
         scene.world.node_tree.nodes["Background"].inputs["Color"].default_value = (*sky, 1)
 
     return scene, set_hour

@@ -31,7 +31,7 @@ class Viewer(ThreadingHTTPServer):
         self.homes: dict[str, tuple[Path, tuple[str, ...]]] = {
             "/level/": (folder, (".json", ".glb", ".exr", ".dds", ".png", ".bin")),
             "/viewer/": (HOME / "viewer", (".js", ".css")),
-            "/three/shaders/": (SHADERS, (".glsl",)),
+            "/three/shaders/": (SHADERS, (".glsl", ".vert", ".frag", ".json")),
             "/three/": (HOME / "three", (".js",)),
         }
         if three:

@@ -13,7 +13,7 @@ from ..core.export_options import ExportOptions
 from ..core.relief import DEEPEST
 from ..core.settings import SCENE_SETTINGS, Settings
 from ..core.terrain import LARGEST_SIDE
-from . import game_properties, gains, prelight_only
+from . import gains, game_properties, prelight_only
 from .volume_properties import VOLUME_PROPERTIES
 
 # Blender saves an item's position, so these lists may only grow at the end.

@@ -79,7 +79,9 @@ class PRELIGHT_PT_game(Sidebar, bpy.types.Panel):
         scene, layout = context.scene, self.layout
         text = "Game View" if has_bake(scene) else "Bake to See It"
         layout.operator("prelight.game_view", text=text, icon="VIEW_CAMERA", depress=_is_shown(scene))
-        _draw_settings(layout, scene, ("exposure", "adapts", "tone_curve", "bloom", "star", "blur", "storage"))
+        _draw_settings(
+            layout, scene, ("exposure", "adapts", "tone_curve", "bloom", "star", "blur", "storage")
+        )
         layout.operator("prelight.add_exposure_box", icon="CUBE")
         if context.object and is_exposure_box(context.object):
             _draw_settings(layout, context.object, ("stops", "blend"))

@@ -47,7 +47,9 @@ class GameCode(Protocol):
 
 
 @cache
-def surface_program(lit_by: str, tables: tuple[str, ...], is_see_through: bool, game: GameCode | None = None) -> gpu.types.GPUShader:
+def surface_program(
+    lit_by: str, tables: tuple[str, ...], is_see_through: bool, game: GameCode | None = None
+) -> gpu.types.GPUShader:
     """`lit_by` is a LitBy, or NOTHING for the layers without light. `tables` are the probes that it reads."""
     info = _info()
     if is_see_through:

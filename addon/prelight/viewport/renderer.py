@@ -112,7 +112,9 @@ class Renderer:
             self._later.work(seconds - (time.perf_counter() - started))
 
     def _take_plan(self, plan: geometry.Plan) -> None:
-        scenery = self.sceneries[None] = Scenery(self.showing.snapshot.meshes, plan.copies, table(plan.copies), [])
+        scenery = self.sceneries[None] = Scenery(
+            self.showing.snapshot.meshes, plan.copies, table(plan.copies), []
+        )
         self._paints.update(draw.paint for draw in plan.draws)
         self._want_for_paints()
 
@@ -217,7 +219,9 @@ class Renderer:
         every = self.style.tables(self.showing)
         return tuple(name for name in every if lit_by == "PROBES" or name == "reflections")
 
-    def bind(self, paint: Paint, layer: str, game: GameCode | None = None, **textures: gpu.types.GPUTexture) -> Any:
+    def bind(
+        self, paint: Paint, layer: str, game: GameCode | None = None, **textures: gpu.types.GPUTexture
+    ) -> Any:
         """The program, or None if the paint has no part in this layer or is not loaded yet."""
         surface = self._first.get(("surface", paint.material))
         if surface is None or (layer in _BLENDING and not surface.is_blended):

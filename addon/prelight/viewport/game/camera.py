@@ -47,7 +47,9 @@ class GameCamera:
                 self.values = game_values(game) | {"clock": clock}
         return self._surfaces is not None
 
-    def draw(self, frame: Frame, eye: Eye, actors: gpu.types.GPUTexture, elapsed: float | None = None) -> Target:
+    def draw(
+        self, frame: Frame, eye: Eye, actors: gpu.types.GPUTexture, elapsed: float | None = None
+    ) -> Target:
         """The picture. `elapsed` is the seconds since the last one; by default the clock tells."""
         assert self._surfaces
         now = time.perf_counter()

@@ -4,7 +4,6 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 import gpu
-import numpy as np
 
 from ...core.snapshot import Floats
 from ..geometry import Draw, Paint

@@ -1,4 +1,4 @@
-"""Compiles shaders/game/ for Blender, each program once. One that fails is named once, and not tried again."""
+"""Compiles shaders/game/ for Blender, once. A program that fails is named, and not tried again."""
 
 import logging
 import re
@@ -12,7 +12,9 @@ import gpu
 from ..programs import source
 
 _UNIFORM = re.compile(r"^uniform (\w+) (\w+);$", re.MULTILINE)
-_PASS_VERTEX = "void main() { place_on_frame = position * 0.5 + 0.5; gl_Position = vec4(position, 0.0, 1.0); }"
+_PASS_VERTEX = (
+    "void main() { place_on_frame = position * 0.5 + 0.5; gl_Position = vec4(position, 0.0, 1.0); }"
+)
 _PASS_MAIN = "void main() { result = game_pass(place_on_frame); }"
 
 faults: dict[str, str] = {}  # by the effect that is off: what to tell the artist
@@ -64,7 +66,10 @@ def surface_code(kind: str) -> Code:
     """What the view's surface program takes in, to draw one kind of the game's surfaces."""
     lift = source("game/library.glsl", "game/fur.vert") if kind == "fur" else ""
     fragment = source("game/library.glsl", "game/spot.glsl", f"game/{kind}.glsl", "viewport_game.frag")
-    return _code(f"#define GAME_{kind.upper()}\nuniform float first_copy;\n{lift}", f"#define GAME_{kind.upper()}\n{fragment}")
+    return _code(
+        f"#define GAME_{kind.upper()}\nuniform float first_copy;\n{lift}",
+        f"#define GAME_{kind.upper()}\n{fragment}",
+    )
 
 
 def attempt(effect: str, compile: Callable[[], Any]) -> Any:

@@ -89,9 +89,13 @@ class Surfaces:
                 attempt(_EFFECTS[shader], partial(self.renderer.program, paint, surface_code(shader)))
                 if shader == "blend":
                     is_compiled("has_blend")
-        return {number: look for number, look in self._looks.items() if _EFFECTS[look["shader"]] not in faults}
+        return {
+            number: look for number, look in self._looks.items() if _EFFECTS[look["shader"]] not in faults
+        }
 
-    def _draw_opaque(self, frame: Frame, eye: Eye, looks: dict[int, Values], values: Mapping[str, Any]) -> None:
+    def _draw_opaque(
+        self, frame: Frame, eye: Eye, looks: dict[int, Values], values: Mapping[str, Any]
+    ) -> None:
         renderer, actors = self.renderer, values["actors"]
         own = {number: look for number, look in looks.items() if look["shader"] in ("solid", "fur")}
         renderer.look_from(eye)
