@@ -124,7 +124,8 @@ class Checking(Work[None]):
         with self.progress.stage("Laying out", 0.5):
             if found.locked and self.settings.lock_layout:
                 return found.locked
-            return lay_out(found.snapshot, self.settings, self.progress, found.survey and found.survey.sealed)
+            sealed = found.survey.sealed if found.survey else None
+            return lay_out(found.snapshot, self.settings, self.progress, sealed)
 
     def _publish(self, layout: Layout) -> None:
         told = forecast(self._found.snapshot, layout, self.settings, self._found.pace)

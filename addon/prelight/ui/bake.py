@@ -24,7 +24,7 @@ class PRELIGHT_OT_bake(Background, bpy.types.Operator):
     def description(cls, context: bpy.types.Context, properties: Any) -> str:
         if properties.only_selected:
             return "Bake the selected objects again, in the light of the whole level. Esc stops it"
-        return "Bake the probes again, and keep the lightmaps. Esc stops it" * properties.only_probes
+        return "Bake the probes again, and keep the lightmaps. Esc stops it" if properties.only_probes else ""
 
     def begin(self, context: bpy.types.Context) -> api.Baking:
         return api.Baking(
