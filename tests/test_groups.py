@@ -44,7 +44,9 @@ def assert_within_noise(light, **settings):
     truth = arrays(baked(light_groups=False, quality="default", lock_layout=True, **settings))
     assert found.keys() == truth.keys()
     for place, values in truth.items():
-        assert np.abs(found[place] - values).mean() <= 1.5 * np.abs(plain[place] - values).mean(), place
+        # Each group's basis is scaled to its own flat light, so those add up only nearly.
+        allowed = 2 if place[0].startswith("basis") else 1.5
+        assert np.abs(found[place] - values).mean() <= allowed * np.abs(plain[place] - values).mean(), place
         assert found[place].mean() == pytest.approx(plain[place].mean(), rel=0.03), place
 
 
