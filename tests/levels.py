@@ -1,5 +1,6 @@
 """A lopsided level with every kind of light, and how far an engine's picture of it is from the viewport's."""
 
+import json
 from math import pi, radians, tan
 
 import bpy
@@ -21,6 +22,13 @@ PARTS = {
     "vertex": ("Boulder",),
     "scatter": ("Pebbles", "Pebble"),
     "probes": ("Hero",),
+}
+# What a loader must say of each.
+FAULTS = {
+    "newer": "format version 99",
+    "no page": r"lightmap_1\S* is missing",
+    "cut short": r"Cannot read \S*lightmap_1",
+    "no second UVs": r'"\.\./x" has lost its second UVs',
 }
 
 
@@ -47,6 +55,7 @@ def build(tilt=9):
     scenes.scatter(pebbles, pebble)
     for each in (pebble, pebbles):
         prelight.set_role(each, "vertex")
+    pebbles.prelight.vertex_detail = "each_copy"
     prelight.set_role(scenes.sphere("Hero", 0.6, grey, location=(0.1, -2.5, 1.1)), "probe_lit")
     scene.camera = scenes.place("Camera", bpy.data.cameras.new("Camera"), (1, -9, 6.5))
     scene.camera.data.lens = 38
@@ -94,3 +103,19 @@ def assert_alike(found, expected, parts, limit=0.03):
     measured = errors(found, expected, parts)
     print(measured)
     assert max(measured.values()) < limit, measured
+
+
+def spoil(folder, fault):
+    """Gives an export one of FAULTS."""
+    if fault == "newer":
+        manifest = json.loads((folder / "manifest.json").read_text())
+        (folder / "manifest.json").write_text(json.dumps(manifest | {"version": 99}))
+    elif fault == "no page":
+        for path in folder.glob("*lightmap_1*"):
+            path.unlink()
+    elif fault == "cut short":
+        for path in folder.glob("*lightmap_1*"):
+            path.write_bytes(path.read_bytes()[:200])
+    else:
+        glb = folder / "scene.glb"
+        glb.write_bytes(glb.read_bytes().replace(b'"TEXCOORD_1"', b'"_DROPPED_1"'))

@@ -56,8 +56,8 @@ class Viewer(ThreadingHTTPServer):
             return None
         home, suffixes = self.homes[prefix]
         path = (home / address.removeprefix(prefix)).resolve()
-        is_served = path.is_relative_to(home.resolve()) and path.suffix in suffixes and path.is_file()
-        return path if is_served else None
+        is_served = path.is_relative_to(home.resolve()) and path.suffix in suffixes
+        return path if is_served and path.is_file() else None
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -121,8 +121,10 @@ Baked read_baked(vec3 normal, vec3 to_eye) {
 }
 
 vec3 baked_radiance(vec3 colour, vec3 specular, float roughness, vec3 bumped, vec3 view_to_eye) {
-#ifdef WITH_RELIEF
+#if defined(WITH_RELIEF) && !defined(USE_NORMALMAP_TANGENTSPACE)
   bumped = normalize(texture(baked_relief_normal, baked_uvs.zw).rgb);
+#endif
+#ifdef WITH_RELIEF
   vec3 weights = texture(baked_relief_weights, baked_uvs.zw).rgb;
 #else
   vec3 weights = prelight_basis_weights(bumped);
