@@ -55,8 +55,31 @@ def window(blender_home, idle_windows):
             shown.close()
 
 
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    if not (os.environ.get("PRELIGHT_CHROMIUM") and os.environ.get("PRELIGHT_THREE")):
+        pytest.skip("PRELIGHT_CHROMIUM and PRELIGHT_THREE are not set; see docs/development.md")
+    from browser import Browser
+
+    opened = Browser(tmp_path_factory.mktemp("browser"))
+    yield opened
+    opened.close()
+
+
+@pytest.fixture(scope="session")
+def godot(tmp_path_factory):
+    """A Godot project with the plug-in."""
+    if not os.environ.get("PRELIGHT_GODOT"):
+        pytest.skip("PRELIGHT_GODOT names no Godot; scripts/get-blender fetches one")
+    from godot import Project
+
+    return Project(tmp_path_factory.mktemp("godot"))
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
+        if {"browser", "godot"} & set(item.fixturenames):
+            item.add_marker("engine")
         if "blender_home" in item.fixturenames:
             item.add_marker("window")
 

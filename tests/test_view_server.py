@@ -6,6 +6,8 @@ import sys
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+import bpy
+import prelight
 import pytest
 from browser import serving
 from prelight.core.errors import PrelightError
@@ -86,3 +88,18 @@ def test_a_plugin_brings_all_that_it_includes(tmp_path):
         named = re.findall(r'(?:preload\("|#include "|from "\./)([\w/.]+)"', text)
         assert named and all((home / name).is_file() for name in named)
     assert (home / "shaders/probes.glsl").is_file()
+
+
+def test_the_sidebar_installs_a_plugin_and_shows_an_export(scene, folder, monkeypatch):
+    opened = []
+    monkeypatch.setattr("webbrowser.open", opened.append)
+    prelight.register()
+    try:
+        bpy.ops.prelight.install_plugin(engine="three", directory=str(folder))
+        assert (folder / "prelight/prelight.js").is_file()
+        with pytest.raises(RuntimeError, match=r"no project\.godot"):
+            bpy.ops.prelight.install_plugin(engine="godot", directory=str(folder))
+        bpy.ops.prelight.view_export(directory=str(folder))
+        assert get(urlsplit(opened[0]).port, "/level/manifest.json") == (200, b"{}")
+    finally:
+        prelight.unregister()

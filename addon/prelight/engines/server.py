@@ -1,6 +1,7 @@
 """Serves one export and the viewer's page, on loopback."""
 
 import json
+import os
 import shutil
 from contextlib import suppress
 from http import HTTPStatus
@@ -55,9 +56,9 @@ class Viewer(ThreadingHTTPServer):
         if prefix is None or any(mark in address for mark in ("\\", ":", "\0", "//", "/.")):
             return None
         home, suffixes = self.homes[prefix]
-        path = (home / address.removeprefix(prefix)).resolve()
+        path = Path(os.path.realpath(home / address.removeprefix(prefix)))
         is_served = path.is_relative_to(home.resolve()) and path.suffix in suffixes
-        return path if is_served and path.is_file() else None
+        return path if is_served and os.path.isfile(path) else None  # noqa: PTH113
 
 
 class _Handler(BaseHTTPRequestHandler):

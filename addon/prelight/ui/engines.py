@@ -35,7 +35,7 @@ class PRELIGHT_OT_view_export(_ChoosesFolder, bpy.types.Operator):
     bl_idname, bl_label = "prelight.view_export", "View in Browser"
 
     def execute(self, context: bpy.types.Context) -> Outcome:
-        with reporting(self):
+        with reporting(self, context):
             viewer = Viewer(self.folder)
             unregister()
             _viewers.append(viewer)
@@ -53,7 +53,7 @@ class PRELIGHT_OT_install_plugin(_ChoosesFolder, bpy.types.Operator):
     engine: bpy.props.EnumProperty(name="Engine", items=ENGINES)  # type: ignore[valid-type]
 
     def execute(self, context: bpy.types.Context) -> Outcome:
-        with reporting(self), writing(self.folder):
+        with reporting(self, context), writing(self.folder):
             self.report({"INFO"}, f"Installed in {install_plugin(self.engine, self.folder)}")
             return {"FINISHED"}
         return {"CANCELLED"}

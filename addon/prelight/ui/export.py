@@ -11,6 +11,7 @@ from ..core.export_options import ExportOptions
 from ..export.stages import Exporting
 from ..sync.properties import read_export_options, to_edit
 from .background import Background, draw_progress
+from .engines import draw_engines
 from .problems import draw_problems
 from .widgets import NeedsBake, Outcome, Section, counted, form
 
@@ -71,6 +72,7 @@ class PRELIGHT_PT_export(Section, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         draw_options(self.layout, context.scene)
+        draw_engines(self.layout)
         if exporting := PRELIGHT_OT_write_export.running():
             draw_progress(self.layout, exporting)
         draw_problems(
