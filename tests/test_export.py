@@ -3,6 +3,7 @@
 import json
 import re
 import resource
+import shutil
 import subprocess
 import sys
 from dataclasses import fields
@@ -323,6 +324,24 @@ def test_a_file_that_an_engine_holds_leaves_the_last_export_whole(floor, tmp_pat
 
 
 @pytest.mark.slow
+def test_an_export_mends_the_folder_of_one_that_was_killed_at_any_rename(floor, tmp_path, monkeypatch):
+    folder, replace, killed = tmp_path / "out", Path.replace, []
+    bake()
+    prelight.export(folder)
+
+    def keep_a_copy(path, target):
+        killed.append(shutil.copytree(folder, tmp_path / str(len(killed))))
+        return replace(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", keep_a_copy)
+        prelight.export(folder, encoding="rgbm")
+    assert len(killed) == 8
+    for each in killed:
+        prelight.export(each, encoding="rgbm")
+        assert contents(each) == contents(folder)
+
+
 def test_the_command_exports_a_saved_bake(floor, tmp_path):
     def run(name):
         command = [sys.executable, "-m", "prelight", "export", name, "--encoding", "bc6h"]

@@ -107,3 +107,21 @@ def test_a_copy_with_one_colour_shows_it_with_its_group_dimmed(camera, tmp_path)
     prelight.light_group("Sky").strength = 0.5
     assert prelight.api.read_bake(bpy.context.scene, "view").light.vertices.layout.is_one_colour(0)
     np.testing.assert_allclose(picture(camera, tmp_path)[8, 8], 0.5, rtol=0.03)
+
+
+def test_each_copy_of_a_scatter_shows_its_own_colour_and_is_no_object(camera, tmp_path):
+    scenes.sky(0.25)
+    scenes.lamp("SUN", energy=np.pi, angle=0)
+    prelight.set_role(scenes.plane("Roof", location=(1, 1, 0.1)), "shadow_only")
+    tile = scenes.plane("Tile", 1, scenes.diffuse(1), into=scenes.collection("Kit", in_scene=False))
+    field = scenes.scatter(scenes.plane("Field", rotation=(0, 0, np.pi / 2), scale=(1, -1, 1)), tile)
+    prelight.set_role(field, "vertex")
+    field.prelight.vertex_detail = "each_copy"
+    bake(sun_mask=True)
+    before, shown = file_state(), picture(camera, tmp_path)[..., 0]
+    # A card takes the mean of its two sides.
+    np.testing.assert_allclose(shown[[3, 12, 12], [3, 3, 12]], 0.25 + 0.5, rtol=0.03)
+    assert shown[3, 12] < 0.16 and abs(shown[8, 8] - 0.25) < 0.01
+    assert prelight.use_baked_light().objects.keys() == ["Camera", "Field Baked"]
+    prelight.use_baked_light(False)
+    assert file_state() == before

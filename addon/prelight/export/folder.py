@@ -2,17 +2,18 @@
 
 import json
 import re
-import tempfile
+import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ..core.errors import PrelightError
-from ..output.failures import writing
+from ..output.failures import check_writable, staging_in, writing
 
 FORMAT = "prelight"
 MANIFEST, REPORT, SCENE = "manifest.json", "report.json", "scene.glb"
+_STAGING = ".prelight-export-"
 # Every name that an export can write. No name from a scene is ever part of one.
 EXPORTED_NAME = re.compile(
     r"""manifest\.json | report\.json | scene\.glb | hemispheres\.bin | relief_\d+_(weights|normal)\.(exr|dds)
@@ -26,9 +27,8 @@ EXPORTED_NAME = re.compile(
 
 def check_folder(folder: Path) -> None:
     """Fails as an export would, but at once and without a trace."""
+    check_writable(folder)
     with writing(folder):
-        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
         paths = [path for path in folder.glob("*") if EXPORTED_NAME.fullmatch(path.name)]
         own = _last_export(folder)
         foreign = sorted(path for path in paths if path.name not in own or path.is_dir())
@@ -46,8 +46,8 @@ def replacing_export(folder: Path) -> Iterator[Path]:
         if not folder.exists():
             folder.mkdir(parents=True)
             undo.callback(_remove_if_empty, folder)
-        with tempfile.TemporaryDirectory(prefix=".prelight-", dir=folder) as staging:
-            new, old = Path(staging, "new"), Path(staging, "old")
+        with staging_in(folder, _STAGING) as staging:
+            new, old = staging / "new", staging / "old"
             new.mkdir()
             old.mkdir()
             yield new
@@ -55,6 +55,8 @@ def replacing_export(folder: Path) -> Iterator[Path]:
             # Ctrl-C reaches the main thread only, so it cannot come between two renames.
             with ThreadPoolExecutor(1) as uninterrupted:
                 uninterrupted.submit(_swap, new, folder, old).result()
+        for of_a_killed_export in folder.glob(f"{_STAGING}*"):
+            shutil.rmtree(of_a_killed_export, ignore_errors=True)
 
 
 def _remove_if_empty(folder: Path) -> None:

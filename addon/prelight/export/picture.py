@@ -1,18 +1,22 @@
 """A picture of the bake as a game would draw it, without a GPU: Cycles, with every surface emissive."""
 
 import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
 from mathutils import Matrix
+from numpy.typing import NDArray
 
 from ..core.errors import PrelightError
 from ..core.results import Light
 from ..core.snapshot import Floats
 from ..output.companion import triangle_mesh
 from ..output.failures import replacing_file, writing
+from ..output.graphs import Geometry, point_table
 from ..output.scratch import scene_viewed_like
 from ..output.uv_layers import add_layer
 from ..sync.scratch import Scratch, temporary_folder
@@ -22,6 +26,7 @@ from .showing import EACH_VERTEX, Showing, look_up_of
 
 UNBAKED_LIGHT = (0.25, 0.25, 0.25)
 FILE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".exr": "OPEN_EXR"}
+_PLACE = "world_from_copy"
 _SIDES = {"front": (1.0, 0.0, 0.0), "back": (0.0, 1.0, 0.0), "both": (0.5, 0.5, 0.0)}  # their shares
 
 
@@ -40,8 +45,8 @@ def render(
         stage = scratch.own(_stage(scene, camera, size, samples))
         stage.render.image_settings.file_format = FILE_FORMATS[path.suffix.lower()]
         props = Props(scratch, scene, nodes.Materials(scratch, showing, light_only))
-        for piece in filter(is_shown, pieces(showing.snapshot, showing.layout)):
-            stage.collection.objects.link(props.place(piece))
+        for _, placed in props.place(filter(is_shown, pieces(showing.snapshot, showing.layout))):
+            stage.collection.objects.link(placed)
         with temporary_folder() as folder, writing(path), replacing_file(path) as partial:
             # Blender would read braces and hashes in the artist's path as a template.
             stage.render.filepath = str(folder / "picture")
@@ -61,6 +66,13 @@ def _stage(scene: bpy.types.Scene, camera: bpy.types.Object, size: tuple[int, in
     return stage
 
 
+def _vertex_light(light: Light, rows: NDArray[np.int64]) -> Floats:
+    """(..., 4): flat light, and the visibility of a sun that it lacks."""
+    assert light.vertices is not None
+    seen = light.vertices.sun_visibility[rows, None] * light.is_sun_apart
+    return np.concatenate([light.vertices.values[rows].mean(axis=-2), seen], axis=-1)
+
+
 class Props:
     """Makes each mesh once, unless its copies differ in their light."""
 
@@ -70,7 +82,41 @@ class Props:
         self._root = scratch.object(None)
         self._meshes: dict[tuple[Any, ...], bpy.types.Mesh] = {}
 
-    def place(self, piece: Piece) -> bpy.types.Object:
+    def place(self, shown: Iterable[Piece]) -> Iterator[tuple[str, bpy.types.Object]]:
+        """Objects that show them, each with a name for it."""
+        scatters = defaultdict(list)
+        for piece in shown:
+            copy, rows = piece.copy, self._showing.vertex_rows(piece.index)
+            if copy.is_instance and rows and rows[1] is None:
+                scatters[copy.source, copy.mesh, copy.materials, copy.side].append(piece)
+            else:
+                yield piece.name, self._object(piece)
+        for (source, *_), members in scatters.items():
+            yield source, self._scatter(members)
+
+    def _scatter(self, members: list[Piece]) -> bpy.types.Object:
+        """Instances, since Blender makes and deletes objects in quadratic time."""
+        scratch, first, numbers = self._scratch, members[0], [piece.index for piece in members]
+        prototype = scratch.object(self._mesh(first, "INSTANCER", {}))
+        prototype[nodes.SIDES] = _SIDES[first.copy.side]
+        matrices = np.array([piece.copy.world_from_object.T for piece in members], np.float32)
+        columns = {_PLACE: ("FLOAT4X4", matrices)}
+        for name, light in self._materials.lights.items():
+            assert light.vertices is not None
+            columns[name] = "FLOAT_COLOR", _vertex_light(light, light.vertices.layout.first_rows[numbers])
+        graph = Geometry(".Scatter")
+        scratch.own(graph.tree)
+        shape = graph.node("GeometryNodeObjectInfo", prototype, True)[-1]
+        copies = graph.node("GeometryNodeInstanceOnPoints", graph.node("NodeGroupInput")[0], None, shape)[0]
+        placed = graph.node(
+            "GeometryNodeSetInstanceTransform", copies, None, graph.attribute(_PLACE, "FLOAT4X4")
+        )
+        graph.node("NodeGroupOutput", placed[0])
+        holder = scratch.object(scratch.own(point_table("Scatter", columns)))
+        holder.modifiers.new("Scatter", "NODES").node_group = graph.tree
+        return holder
+
+    def _object(self, piece: Piece) -> bpy.types.Object:
         copy, placement = piece.copy, piece.placement
         lights = {} if placement else self._materials.lights
         corners = np.broadcast_arrays(*(self._corner_light(piece, each) for each in lights.values()))
@@ -94,9 +140,7 @@ class Props:
         """(T, 3, 4), or (1, 1, 4): flat light, and the visibility of a sun that it lacks."""
         copy = piece.copy
         if light.vertices and self._showing.lit_by(piece.index) == "VERTEX":
-            rows = light.vertices.layout.rows(piece.index, copy.mesh)
-            seen = light.vertices.sun_visibility[rows] * light.is_sun_apart
-            return np.dstack([light.vertices.values[rows].mean(axis=2), seen])
+            return _vertex_light(light, light.vertices.layout.rows(piece.index, copy.mesh))
         probes = light.probes or light.hemispheres
         if probes is None:
             return np.array([[[*UNBAKED_LIGHT, 0]]], np.float32) * (light is self._showing.light)

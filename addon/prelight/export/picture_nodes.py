@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.finishes import Print
 from ..core.snapshot import BLACK, UV_LAYER, Floats
+from ..output.graphs import add_node
 from ..output.images import float_image
 from ..sync.cycles import connect_surface, fresh_tree
 from ..sync.scratch import Scratch
@@ -16,7 +17,7 @@ from .showing import Showing
 # What the materials read of a mesh and of an object.
 MATERIAL_UVS, NORMAL, LIGHT = "Material", "baked_normal", "baked_light"
 SCALE, OFFSET, SIDES = "scale", "offset", "sides"
-Source = int | str  # of the light: a page's number, or the "GEOMETRY" or the "OBJECT" that has LIGHT
+Source = int | str  # of the light: a page's number, or the "GEOMETRY", "OBJECT" or "INSTANCER" with LIGHT
 Tree = Any
 Socket = Any
 
@@ -134,13 +135,4 @@ def vector(tree: Tree, operation: str, *inputs: Any) -> Socket:
 
 
 def node(tree: Tree, kind: str, *inputs: Any, **options: Any) -> bpy.types.Node:
-    """Each input is a socket or a value."""
-    made = tree.nodes.new(f"ShaderNode{kind}")
-    for name, value in options.items():
-        setattr(made, name, value)
-    for socket, source in zip(made.inputs, inputs, strict=False):
-        if isinstance(source, bpy.types.NodeSocket):
-            tree.links.new(source, socket)
-        else:
-            socket.default_value = source
-    return made
+    return add_node(tree, f"ShaderNode{kind}", *inputs, **options)

@@ -1,7 +1,6 @@
 """The folder of `prelight relief`. It replaces the maps of an earlier trace, and nothing else."""
 
 import json
-import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -14,7 +13,7 @@ from ..core.details import Relief
 from ..core.errors import PrelightError, Problem
 from ..core.progress import Progress
 from ..core.relief import Recipe
-from ..output.failures import writing
+from ..output.failures import check_writable, staging_in, writing
 from ..output.pages import encode_page
 
 FORMAT, VERSION = "prelight relief", 1
@@ -32,10 +31,8 @@ def _record(folder: Path) -> dict[str, Any]:
 
 def check_folder(folder: Path) -> None:
     """Fails as writing would, but at once and without a trace."""
+    check_writable(folder)
     with writing(folder):
-        tempfile.TemporaryFile(
-            dir=next(p for p in (folder, *folder.absolute().parents) if p.exists())
-        ).close()
         present = [name for name in (*MAPS, RECORD) if (folder / name).exists()]
     if present and not _record(folder):
         raise PrelightError(
@@ -79,7 +76,7 @@ def write_folder(
     }
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".prelight-", dir=folder) as staging:
+        with staging_in(folder) as staging:
             # The record goes first without its key, and last with it: maps of two traces are never trusted.
             steps = [(RECORD, _json(record | {"key": ""})), *files.items(), (RECORD, _json(record))]
             for number, (_, data) in enumerate(steps):

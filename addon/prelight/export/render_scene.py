@@ -41,10 +41,10 @@ def make(source: bpy.types.Scene) -> bpy.types.Scene:
         collection = scratch.own(bpy.data.collections.new(f"{source.name} Baked"))
         props = Props(scratch, source, _Materials(scratch, showing, scene, animated))
         live_names = {each.name_full for each in live}
-        for piece in filter(is_shown, pieces(showing.snapshot, showing.layout)):
-            if piece.copy.source not in live_names:
-                collection.objects.link(placed := props.place(piece))
-                placed.name = f"{piece.name} Baked"
+        shown = filter(is_shown, pieces(showing.snapshot, showing.layout))
+        for name, placed in props.place(piece for piece in shown if piece.copy.source not in live_names):
+            collection.objects.link(placed)
+            placed.name = f"{name} Baked"
         collection.hide_select = True
         scene.collection.children.link(collection)
         for each in live:
@@ -138,9 +138,7 @@ class _Materials(nodes.Materials):
     def _gain(self, tree: nodes.Tree, group: str) -> nodes.Socket:
         if group not in self._gains:
             return super()._gain(tree, group)
-        node = tree.nodes.new("ShaderNodeGroup")
-        node.node_tree = self._gains[group]
-        return node.outputs[0]
+        return nodes.node(tree, "Group", node_tree=self._gains[group]).outputs[0]
 
     def _light(self, tree: nodes.Tree, source: nodes.Source, name: str = nodes.LIGHT) -> nodes.Socket:
         light = super()._light(tree, source, name)

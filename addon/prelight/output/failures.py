@@ -16,12 +16,26 @@ def writing(path: Path) -> Iterator[None]:
         raise PrelightError(f"Cannot write to {path}: {error.strerror}. Choose another place.") from error
 
 
+def check_writable(folder: Path) -> None:
+    """Fails as making it and writing into it would, but at once and without a trace."""
+    with writing(folder):
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+
+
+@contextmanager
+def staging_in(folder: Path, prefix: str = ".prelight-") -> Iterator[Path]:
+    """A temporary folder, from which a rename puts files into `folder`."""
+    with tempfile.TemporaryDirectory(prefix=prefix, dir=folder) as staging:
+        yield Path(staging)
+
+
 @contextmanager
 def replacing_file(path: Path) -> Iterator[Path]:
     """Yields a file to write, which takes the place of `path` once it is whole."""
-    with tempfile.TemporaryDirectory(prefix=".prelight-", dir=path.parent) as staging:
-        yield Path(staging, path.name)
-        Path(staging, path.name).replace(path)
+    with staging_in(path.parent) as staging:
+        yield staging / path.name
+        (staging / path.name).replace(path)
 
 
 @contextmanager

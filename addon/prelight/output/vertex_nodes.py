@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..core.snapshot import Floats
 from ..sync.objects import LIGHT_NODES_KEY, shows_light
+from .graphs import Geometry, point_table
 
 NAME = "Prelight Vertex Light"
 # An attribute that says whose the colours are. Unlike a custom property, it stays with them through a Join,
@@ -21,38 +22,17 @@ INPUTS = ("First Row", "First Corner", "Corners")
 
 
 def _table(name: str, kind: str, columns: Mapping[str, NDArray[Any]]) -> bpy.types.Object:
-    mesh = bpy.data.meshes.new(name)
-    mesh.vertices.add(len(next(iter(columns.values()))))
-    for column, values in columns.items():
-        layer = mesh.attributes.new(column, kind, "POINT")
-        layer.data.foreach_set("value" if kind == "INT" else "color", values.ravel())
+    mesh = point_table(name, {column: (kind, values) for column, values in columns.items()})
     return bpy.data.objects.new(name, mesh)
 
 
-class _Graph:
-    def __init__(self, tree: bpy.types.NodeTree) -> None:
-        self._tree = tree
-
-    def node(self, kind: str, *inputs: Any, **properties: Any) -> Any:
-        """`inputs` feed its sockets in order: a socket, a value, or None. Returns its outputs."""
-        made = self._tree.nodes.new(kind)
-        made.location.x = 200 * len(self._tree.nodes)
-        for name, value in properties.items():
-            setattr(made, name, value)
-        for socket, value in zip((each for each in made.inputs if each.enabled), inputs, strict=False):
-            for one in value if isinstance(value, list) else [value]:
-                if isinstance(one, bpy.types.NodeSocket):
-                    self._tree.links.new(one, socket)
-                elif one is not None:
-                    socket.default_value = one
-        return [each for each in made.outputs if each.enabled]
-
+class _Graph(Geometry):
     def math(self, operation: str, *inputs: Any) -> Any:
         return self.node("FunctionNodeIntegerMath", *inputs, operation=operation)[0]
 
     def look_up(self, table: bpy.types.Object, kind: str, column: str, index: Any) -> Any:
         geometry = self.node("GeometryNodeObjectInfo", table)[-1]
-        values = self.node("GeometryNodeInputNamedAttribute", column, data_type=kind)[0]
+        values = self.attribute(column, kind)
         return self.node("GeometryNodeSampleIndex", geometry, values, index, data_type=kind)[0]
 
 
@@ -62,14 +42,12 @@ def make_nodes(
     """`colours` are RGBA by attribute. `rows` and `vertices` have a number for each face corner."""
     light = _table("Prelight Rows", "FLOAT_COLOR", colours)
     corners = _table("Prelight Corners", "INT", {"row": rows, "vertex": vertices})
-    tree = bpy.data.node_groups.new(f".{NAME}", "GeometryNodeTree")
+    graph = _Graph(f".{NAME}")
+    tree = graph.tree
     tree[LIGHT_NODES_KEY] = {"rows": light, "corners": corners}
-    for side in ("INPUT", "OUTPUT"):
-        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
     for name in INPUTS:
         tree.interface.new_socket(name, socket_type="NodeSocketInt").hide_in_modifier = True
 
-    graph = _Graph(tree)
     geometry, first_row, first_corner, count = graph.node("NodeGroupInput")[:4]
     mesh, *rest = graph.node("GeometryNodeSeparateComponents", geometry)
     corner = graph.math("ADD", graph.node("GeometryNodeInputIndex")[0], first_corner)
