@@ -31,7 +31,11 @@ static pl_tile_list borrow_tiles(pl_call *call, const pl_lightmap *page)
 
 static rgba *borrow_pixels(pl_call *call, const char *name, int64_t count, uint32_t *rows)
 {
+    static rgba nothing;
     rgba *pixels = PL_WRITE(call, name, 'f', float, rgba, count, rows);
+    /* Blender's allocator aligns the one byte of an empty array less than a pixel needs. */
+    if (pixels && (rows ? *rows : count) == 0)
+        return &nothing;
     if ((uintptr_t)pixels % alignof(rgba))
         pl_fail(&call->job, PL_BAD_INPUT, "the pixels of %s are not aligned", name);
     return pixels;
