@@ -141,7 +141,7 @@ def test_it_agrees_with_cycles(scene):
     light = bake(texel_size=0.15).light(points, normals) @ meter.BRIGHTNESS
     truth = meter.read(points, normals, 1024) @ meter.BRIGHTNESS
     is_open = truth > 0.01
-    assert np.median(np.abs(light / truth - 1)[is_open]) < 0.07
+    assert np.median(np.abs(light[is_open] / truth[is_open] - 1)) < 0.07
     assert light[is_open].mean() == pytest.approx(truth[is_open].mean(), rel=0.04)
 
 

@@ -153,13 +153,13 @@ def test_a_bake_without_the_role_takes_the_colours_away():
     assert not floor.data.color_attributes
 
 
-@pytest.mark.parametrize("edit", [bmesh.ops.triangulate, bmesh.ops.reverse_faces])
+@pytest.mark.parametrize("edit", ["triangulate", "reverse_faces"])
 def test_edited_faces_show_no_wrong_colour_and_are_named(edit, tmp_path):
     first = scenes.plane("First", cuts=3)
     bake(first, scenes.place("Second", first.data, (3, 0, 0)))
     shape = bmesh.new()
     shape.from_mesh(first.data)
-    edit(shape, faces=shape.faces[:1])
+    getattr(bmesh.ops, edit)(shape, faces=shape.faces[:1])
     shape.to_mesh(first.data)
     first.data.update()
     assert not evaluated(first).color_attributes
