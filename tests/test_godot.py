@@ -50,7 +50,7 @@ def test_every_kind_of_light_matches_the_viewport(godot, level, renderer):
 @pytest.mark.parametrize("encoding", ["half", "bc6h", "rgbm"])
 def test_other_encodings_match_too(godot, level, encoding):
     found = photographs(godot, level.folder / encoding)
-    assert_alike(found["shadowless"], level.picture, level.parts, 0.06 if encoding == "bc6h" else 0.03)
+    assert_alike(found["shadowless"], level.picture, level.parts)
 
 
 @pytest.mark.parametrize("fault", levels.FAULTS)

@@ -34,9 +34,13 @@ def level(browser, tmp_path_factory):
         pictures[name] = levels.viewport(scene)
     for encoding in ("exr", "half", "bc6h", "rgbm", "konami"):
         prelight.export(folder / encoding, encoding=encoding, vertex_colors=encoding == "half")
+    parts = levels.masks(scene)
     prelight.light_group(GROUP).tint = 0, 1, 3
     pictures["tinted"] = levels.viewport(scene)
-    return SimpleNamespace(folder=folder, pictures=pictures, parts=levels.masks(scene))
+    prelight.light_group(GROUP).tint = 1, 1, 1
+    bpy.data.objects["Hero"].location.x += 1.2
+    pictures["moved"] = levels.viewport(scene)
+    return SimpleNamespace(folder=folder, pictures=pictures, parts=parts, moved_parts=levels.masks(scene))
 
 
 @pytest.mark.parametrize("encoding", ["exr", "half", "bc6h", "rgbm", "konami"])
@@ -44,8 +48,7 @@ def test_every_kind_of_light_matches_the_viewport(browser, level, encoding):
     with browser.viewing(level.folder / encoding):
         assert browser.run(SETTLE + "return level.pages.length") > 1
         browser.run("scene.add(new THREE.AmbientLight())")  # which the bake holds already
-        limit = 0.06 if encoding == "bc6h" else 0.03
-        assert_alike(browser.pixels(SIZE), level.pictures["Day"], level.parts, limit)
+        assert_alike(browser.pixels(SIZE), level.pictures["Day"], level.parts)
 
 
 def test_groups_and_sets_switch(browser, level):
@@ -80,12 +83,8 @@ def test_the_level_and_a_probe_lit_object_may_move(browser, level):
             "await level.update(walk.camera)"
         )
         assert_alike(browser.pixels(SIZE), level.pictures["Day"], level.parts)
-        # The camera follows, so only the light changes: it is the warm lamp's there.
-        browser.run(
-            "for (const each of [walk.camera, level.scene.getObjectByName('Hero')]) each.position.x += 2.5"
-        )
-        moved = browser.pixels(SIZE)[level.parts["probes"]]
-        assert moved[:, 0].mean() > 1.2 * level.pictures["Day"][level.parts["probes"]][:, 0].mean()
+        browser.run("level.scene.getObjectByName('Hero').position.x += 1.2")
+        assert_alike(browser.pixels(SIZE), level.pictures["moved"], level.moved_parts)
 
 
 def test_keys_move_the_camera_and_the_figure(browser, level):
@@ -109,7 +108,7 @@ def test_a_flat_bake_with_mi_reflections_and_a_live_lamp(browser, scene, tmp_pat
     levels.build()
     along = np.sin(2 * pi * np.arange(64) / 64)
     bpy.data.objects["Floor"].data.materials[0] = bumpy(np.outer(along, along) / 2 + 0.5, 3)
-    metal = {"Base Color": (0.9, 0.7, 0.4), "Metallic": 1, "Roughness": 0.5}
+    metal = {"Base Color": 0.95, "Metallic": 1, "Roughness": 0.5}
     bpy.data.objects["Hero"].data.materials[0] = scenes.shader("BsdfPrincipled", metal)
     bpy.data.objects["Hero"].prelight.rim_light = 1
     levels.bake(directional=False, sun_mask=False, reflections=True)
