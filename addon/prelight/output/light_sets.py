@@ -170,7 +170,8 @@ def shared_changes(shelved: Record, active: Record, baked: Baked) -> list[str]:
     snapshot, then = baked.snapshot, shelved.inputs
     boosts = {each.report.settings.get("emission_boost") for each in (shelved, active)}
     materials = (m for m in snapshot.materials if len(boosts) == 1 or not any(m.emission.factor))
-    shared = {each.name for each in (*snapshot.copies, *shelved.receivers, *materials, *snapshot.volumes)}
+    named: tuple[Any, ...] = (*snapshot.copies, *shelved.receivers, *materials, *snapshot.volumes)
+    shared = {each.name for each in named}
     moved = [name for name, at in lamp_places(snapshot).items() if then.lamp_places.get(name, at) != at]
     return [name for name in baked.restored.changes if name in shared or name in then.volumes] + moved
 

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
@@ -62,7 +63,7 @@ class Order:
 def choose(material: bpy.types.Material) -> Choice | Problem | None:
     """None if the material is to have no MI."""
     settings = stored(material)
-    source = settings.relief_source if settings else "own"
+    source: Any = settings.relief_source if settings else "own"
     with reading_trees():
         bump = None if source == "none" else find_bump(material)
         if source in ("own", "none"):
