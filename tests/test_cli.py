@@ -5,7 +5,6 @@ import os
 import pty
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import bpy
@@ -13,10 +12,9 @@ import prelight
 import pytest
 import scenes
 from bakes import add_lamp, assert_lit
+from batches import COMMAND, QUICK, run
 from exports import Export
 
-COMMAND = [sys.executable, "-m", "prelight", "bake"]
-QUICK = ["--texel-size", "0.1", "--bounces", "0", "--quality", "draft"]
 EXPORTERS = {
     "glb": lambda path: bpy.ops.export_scene.gltf(filepath=path),
     "obj": lambda path: bpy.ops.wm.obj_export(filepath=path),
@@ -35,10 +33,6 @@ def save(suffix="blend"):
     path = Path.cwd() / f"level.{suffix}"
     EXPORTERS[suffix](str(path))
     return path.name
-
-
-def run(*arguments):
-    return subprocess.run([*COMMAND, *arguments], capture_output=True, text=True, timeout=60)
 
 
 def assert_refused(folder, arguments, *words):

@@ -25,6 +25,7 @@ PYTHON = [
     "api",
     "viewport",
     "ui",
+    "farm",
     "cli",
     "__main__",
     "__init__",

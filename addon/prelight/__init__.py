@@ -75,9 +75,24 @@ def __getattr__(name: str) -> Any:
     return getattr(importlib.import_module(".api", __name__), name)
 
 
+_commands: list[Any] = []
+
+
 def register() -> None:
+    import bpy
+
     importlib.import_module(".ui", __name__).register()
+    _commands.append(bpy.utils.register_cli_command("prelight", _run_command))
 
 
 def unregister() -> None:
+    import bpy
+
+    while _commands:
+        bpy.utils.unregister_cli_command(_commands.pop())
     importlib.import_module(".ui", __name__).unregister()
+
+
+def _run_command(argv: list[str]) -> int:
+    """`blender --command prelight`."""
+    return int(importlib.import_module(".cli", __name__).main(argv))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..core.errors import PrelightError
 from ..output.failures import check_writable, staging_in, writing
+from ..output.locks import locked_folder
 
 FORMAT = "prelight"
 MANIFEST, REPORT, SCENE = "manifest.json", "report.json", "scene.glb"
@@ -30,7 +31,7 @@ def check_folder(folder: Path) -> None:
     check_writable(folder)
     with writing(folder):
         paths = [path for path in folder.glob("*") if EXPORTED_NAME.fullmatch(path.name)]
-        own = _last_export(folder)
+        own = exported_files(folder)
         foreign = sorted(path for path in paths if path.name not in own or path.is_dir())
     if foreign:
         raise PrelightError(
@@ -42,26 +43,17 @@ def check_folder(folder: Path) -> None:
 @contextmanager
 def replacing_export(folder: Path) -> Iterator[Path]:
     """Yields a folder to fill. Its files replace the last export's only once all of them are whole."""
-    with writing(folder), ExitStack() as undo:
-        if not folder.exists():
-            folder.mkdir(parents=True)
-            undo.callback(_remove_if_empty, folder)
-        with staging_in(folder, _STAGING) as staging:
-            new, old = staging / "new", staging / "old"
-            new.mkdir()
-            old.mkdir()
-            yield new
-            check_folder(folder)
-            # Ctrl-C reaches the main thread only, so it cannot come between two renames.
-            with ThreadPoolExecutor(1) as uninterrupted:
-                uninterrupted.submit(_swap, new, folder, old).result()
-        for of_a_killed_export in folder.glob(f"{_STAGING}*"):
+    with locked_folder(folder), writing(folder), staging_in(folder, _STAGING) as staging:
+        for of_a_killed_export in {*folder.glob(f"{_STAGING}*")} - {folder / staging.name}:
             shutil.rmtree(of_a_killed_export, ignore_errors=True)
-
-
-def _remove_if_empty(folder: Path) -> None:
-    if not any(folder.iterdir()):
-        folder.rmdir()
+        new, old = staging / "new", staging / "old"
+        new.mkdir()
+        old.mkdir()
+        yield new
+        check_folder(folder)
+        # Ctrl-C reaches the main thread only, so it cannot come between two renames.
+        with ThreadPoolExecutor(1) as uninterrupted:
+            uninterrupted.submit(_swap, new, folder, old).result()
 
 
 def _swap(new: Path, folder: Path, old: Path) -> None:
@@ -69,7 +61,9 @@ def _swap(new: Path, folder: Path, old: Path) -> None:
 
     A rename can fail, as it does on Windows while an engine holds the file. Then all are undone.
     """
-    leaving = sorted((name for name in _last_export(folder) if (folder / name).exists()), key=MANIFEST.__eq__)
+    leaving = sorted(
+        (name for name in exported_files(folder) if (folder / name).exists()), key=MANIFEST.__eq__
+    )
     coming = sorted((path.name for path in new.iterdir()), key=MANIFEST.__ne__)
     moves = [(folder / name, old / name) for name in leaving] + [
         (new / name, folder / name) for name in coming
@@ -81,7 +75,7 @@ def _swap(new: Path, folder: Path, old: Path) -> None:
         undo.pop_all()
 
 
-def _last_export(folder: Path) -> set[str]:
+def exported_files(folder: Path) -> set[str]:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         listed = manifest["files"] if manifest["format"] == FORMAT else []

@@ -3,16 +3,15 @@
 import hashlib
 import json
 from dataclasses import asdict
-from functools import cache
 from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
 
-from .. import __version__
 from ..core.errors import PrelightError
 from ..core.joining import Painted, Shelf, Stitches
 from ..core.level import Level
+from ..core.release import build_digest, release
 from ..core.results import Effort
 from .failures import replacing_file, writing
 from .flat import flatten
@@ -21,18 +20,9 @@ STITCHES, EFFORT = "stitches", "effort"
 DAMAGE = (OSError, BadZipFile, ValueError, EOFError, KeyError)
 
 
-@cache
-def build_digest() -> str:
-    """Tells this solver from any other, also between two releases."""
-    hashed = hashlib.sha256(__version__.encode())
-    for path in sorted((Path(__file__).parents[1] / "core").glob("*.*")):
-        hashed.update(path.read_bytes())
-    return hashed.hexdigest()
-
-
 def level_digest(level: Level) -> str:
     description, data = flatten(level)
-    hashed = hashlib.sha256(json.dumps([build_digest(), description]).encode())
+    hashed = hashlib.sha256(json.dumps([release(), build_digest(), description]).encode())
     hashed.update(data.data)
     return hashed.hexdigest()[:24]
 
