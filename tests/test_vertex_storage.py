@@ -8,8 +8,8 @@ import pytest
 import scenes
 from bakes import add_lamp, file_state
 from prelight.core.errors import PrelightError
+from prelight.core.vertex_light import ATTRIBUTES
 from prelight.output.baked import read_bake
-from prelight.output.vertices import ATTRIBUTES
 from prelight.sync import read_scene, read_settings
 from vertex_lights import VertexLit, bake, tuft
 
@@ -273,3 +273,29 @@ def test_colours_from_an_applied_modifier_are_still_rewritten_and_cleared(lamp):
     assert_shows_its_light(row)
     prelight.clear()
     assert not row.data.color_attributes
+
+
+@pytest.mark.parametrize("layer", ["Prelight", ""])
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_bake_does_not_feed_on_the_colours_of_the_last(layer, is_shared):
+    def glowing(tree):
+        return scenes.node(tree, "Emission", {"Color": scenes.node(tree, "VertexColor", layer_name=layer)})
+
+    crate = scenes.box(size=1, material=scenes.material(glowing, "Unlit"), location=(0, 0, 0.6))
+    twins = [scenes.place("Twin", crate.data, (5, 0, 0))] * is_shared
+    first = bake(crate, scenes.plane(), *twins, bounces=1).light.values
+    assert prelight.changes() == ()
+    np.testing.assert_array_equal(bake(bounces=1).light.values, first)
+    assert ("Unlit" in [problem.subject for problem in prelight.last_report().problems]) == bool(layer)
+
+
+def test_a_material_may_show_its_baked_colours_to_the_camera():
+    def build(tree):
+        shown = scenes.node(
+            tree, "Emission", {"Color": scenes.node(tree, "Attribute", attribute_name="Prelight")}
+        )
+        is_seen = scenes.node(tree, "LightPath").outputs["Is Camera Ray"]
+        return scenes.node(tree, "MixShader", {0: is_seen, 1: scenes.node(tree, "BsdfDiffuse"), 2: shown})
+
+    bake(scenes.plane(material=scenes.material(build)))
+    assert not prelight.last_report().problems

@@ -8,6 +8,11 @@ from numpy.typing import NDArray
 from .snapshot import Floats, Indices, Snapshot
 
 NO_ROW = -1
+# The colour attributes that show it in Blender: the flat light, and that along each basis vector.
+ATTRIBUTES = ("Prelight", "Prelight 0", "Prelight 1", "Prelight 2")
+# An attribute that says whose those are. Unlike a custom property, it stays with them through a Join, and
+# when a modifier is applied.
+MARK = ".prelight_vertex_light"
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,9 @@ def lost_light(job: Job) -> list[Problem]:
         count, peak = sum(found[0] for found in files.values()), max(found[1] for found in files.values())
         others = f" and in {len(files) - 1} more" * (len(files) > 1)
         cause = f"{count:,} values in this file{others} reach up to {peak:.4g}, and are clipped to {limit:g}."
-        problems.append(Problem(next(iter(files)), cause, "Dim the lamps, or choose a wider encoding."))
+        has_choice = any("lightmap_" in name for name in files)  # The Hedgehog Engine's files have one form.
+        remedy = "Dim the lamps, or choose a wider encoding." if has_choice else "Dim the lamps."
+        problems.append(Problem(next(iter(files)), cause, remedy))
     if job.banded:
         name, share = max(job.banded.items(), key=lambda pair: pair[1])
         cause = f"{share:.0%} of its light is too dim for this encoding's steps, and will show bands."

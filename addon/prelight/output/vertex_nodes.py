@@ -11,13 +11,11 @@ import bpy
 from numpy.typing import NDArray
 
 from ..core.snapshot import Floats
+from ..core.vertex_light import MARK
 from ..sync.objects import LIGHT_NODES_KEY, shows_light
 from .graphs import Geometry, point_table
 
 NAME = "Prelight Vertex Light"
-# An attribute that says whose the colours are. Unlike a custom property, it stays with them through a Join,
-# and when the modifier is applied.
-MARK = ".prelight_vertex_light"
 INPUTS = ("First Row", "First Corner", "Corners")
 
 

@@ -11,13 +11,11 @@ from numpy.typing import NDArray
 
 from ..core.errors import Problem
 from ..core.snapshot import Floats, Mesh, Snapshot
-from ..core.vertex_light import VertexLight
+from ..core.vertex_light import ATTRIBUTES, MARK, VertexLight
 from ..sync.meshes import column
 from . import vertex_nodes
 from .record import has_bake
-from .vertex_nodes import MARK
 
-ATTRIBUTES = ("Prelight", "Prelight 0", "Prelight 1", "Prelight 2")
 Holders = dict[int, bpy.types.Object]  # by the snapshot's copy
 
 

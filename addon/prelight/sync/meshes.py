@@ -10,6 +10,7 @@ from mathutils import Vector
 from numpy.typing import NDArray
 
 from ..core.snapshot import OWN_UVS_KEY, UV_LAYER, Floats, Indices, Mesh, digest
+from ..core.vertex_light import ATTRIBUTES, MARK
 from .scratch import NAME, Scratch
 
 # Squares of coordinates beyond this overflow a float.
@@ -138,14 +139,19 @@ def read_shape(mesh: bpy.types.Mesh, name: str, authored: bpy.types.Mesh | None,
     )
 
 
+def _baked_colours(mesh: bpy.types.Mesh) -> list[str]:
+    """The attributes that hold the last bake's light, which the next must not take for paint."""
+    return [name for name in ATTRIBUTES if MARK in mesh.attributes and name in mesh.attributes]
+
+
 def with_layers(read: Mesh, mesh: bpy.types.Mesh) -> Mesh:
     """Adds the layers that an engine's materials may name."""
     uvs = {
         layer.name: _at(_finite(column(layer.uv, "vector", np.float32, 2)), read.corners)
         for layer in mesh.uv_layers
     }
-    colours = {}
-    for layer in mesh.color_attributes:
+    colours, baked = {}, _baked_colours(mesh)
+    for layer in (each for each in mesh.color_attributes if each.name not in baked):
         values = _finite(column(layer.data, "color", np.float32, 4)[:, :3])
         colours[layer.name] = values.take(
             read.corners if layer.domain == "CORNER" else read.triangles, axis=0
@@ -158,6 +164,8 @@ def with_layers(read: Mesh, mesh: bpy.types.Mesh) -> Mesh:
 def copy_for_cycles(mesh: bpy.types.Mesh, scratch: Scratch) -> bpy.types.Mesh:
     """A copy of an evaluated mesh with the same Generated coordinates, which date from before modifiers."""
     copy, rest = scratch.own(mesh.copy()), scratch.own(bpy.data.meshes.new(NAME))
+    for name in _baked_colours(copy):
+        copy.attributes.remove(copy.attributes[name])
     rest.vertices.add(len(mesh.vertices))
     rest.vertices.foreach_set("co", column(mesh.vertices, "undeformed_co", np.float32, 3).ravel())
     for holder in (copy, rest):
@@ -200,10 +208,11 @@ def instance_attribute(instancer: bpy.types.Object, name: str) -> tuple[NDArray[
 
 def attributes_key(mesh: bpy.types.Mesh) -> tuple[object, ...]:
     """Equal for meshes of one shape on which any material would look the same."""
+    ours = {UV_LAYER, *_baked_colours(mesh)}
     columns = [
         (layer.name, digest(column(layer.data, *_ATTRIBUTE_COLUMNS[layer.data_type])))
         for layer in mesh.attributes
-        if layer.data_type in _ATTRIBUTE_COLUMNS and not layer.is_internal and layer.name != UV_LAYER
+        if layer.data_type in _ATTRIBUTE_COLUMNS and not layer.is_internal and layer.name not in ours
     ]
     active = (
         mesh.attributes.default_color_name,

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import Problem
+from ..core.vertex_light import ATTRIBUTES
 from .cache import Key, closure_key
 from .closures import NOTHING, Closure, matte, read_closure
 from .meshes import Shape
@@ -42,6 +43,7 @@ class Needs:
     frames: set[Frame] = field(default_factory=set)
     repeats: bool = True  # from one unit square of its frames to the next
     reads_mesh: bool = False
+    reads_baked_light: bool = False
     traits: set[str] = field(default_factory=set)  # of a copy: see `trait`, and PLACE
 
     def fits(self, frame: Frame | None) -> bool:
@@ -86,6 +88,9 @@ def _needs(value: Varying) -> Needs:
             needs.traits.add(its_trait)
         elif node.type in _READ_THE_MESH and name not in ("Backfacing", "Incoming"):
             needs.reads_mesh = True
+            needs.reads_baked_light |= (
+                getattr(node, "attribute_name", getattr(node, "layer_name", "")) in ATTRIBUTES
+            )
             is_placed = node.type == "NEW_GEOMETRY" and name in (
                 "Position",
                 "Normal",
@@ -195,6 +200,12 @@ class Shadings:
         if material not in self._known:
             name = material.name_full if material else "No material"
             self._known[material] = Shading(name, material, self._closures(material))
+            if any(needs.reads_baked_light for needs in self._known[material].needs.values()):
+                cause = (
+                    "It reads baked vertex light, which a bake sees as missing, so it bounces wrong light."
+                )
+                remedy = "Mix that shader in by Light Path > Is Camera Ray, over a plain one."
+                self._problems.append(Problem(name, cause, remedy))
         return self._known[material]
 
     def _closures(self, material: bpy.types.Material | None) -> tuple[Closure, ...]:
