@@ -40,7 +40,5 @@ pl_quality pl_quality_of(uint32_t level)
             .seam_sweeps = 32,
         },
     };
-    pl_quality quality = qualities[level];
-    quality.gather.close_widths = 3 / quality.patch_texels;
-    return quality;
+    return qualities[level];
 }

@@ -1,5 +1,7 @@
 #include "bake/solver.h"
 
+/* Beyond so many texels, patches widen in place of multiplying. Mirrored by core/forecast.py. */
+#define MOST_PATCHED_TEXELS 8e6
 /* A copy that has no texels gets the usual patches, unless that would make more than these
  * and more than it has triangles. */
 #define MOST_UNBAKED_PATCHES 4096.0
@@ -34,7 +36,7 @@ bool pl_solver_relight(pl_job *job, pl_solver *solver, const pl_solver_def *def)
 }
 
 /* Sets each baked triangle's texel width, and returns the geometric mean over the texels, or 0. */
-static float measure_texels(const pl_scene *scene, pl_atlas atlas, float *widths)
+static float measure_texels(const pl_scene *scene, pl_atlas atlas, float *widths, double *count)
 {
     double logarithms = 0;
     double texels = 0;
@@ -47,6 +49,7 @@ static float measure_texels(const pl_scene *scene, pl_atlas atlas, float *widths
         logarithms += area * logf(widths[t]);
         texels += area;
     }
+    *count = texels;
     return texels > 0 ? (float)exp(logarithms / texels) : 0;
 }
 
@@ -57,12 +60,14 @@ static pl_box bounds_of(const pl_scene *scene, uint32_t triangle)
 }
 
 /* Returns the usual width. */
-static float choose_patch_widths(const pl_solver *solver, pl_atlas atlas, float texel_size, float *widths)
+static float choose_patch_widths(pl_solver *solver, pl_atlas atlas, float texel_size, float *widths)
 {
     const pl_scene *scene = &solver->scene;
-    float measured = measure_texels(scene, atlas, widths);
-    float usual =
-        solver->quality.patch_texels * (measured > 0 ? measured : pl_clamp(texel_size, 1e-15f, PL_FARTHEST));
+    double texels;
+    float measured = measure_texels(scene, atlas, widths, &texels);
+    float across = solver->quality.patch_texels * (float)sqrt(fmax(texels / MOST_PATCHED_TEXELS, 1));
+    solver->quality.gather.close_widths = PL_CLOSE_TEXELS / across;
+    float usual = across * (measured > 0 ? measured : pl_clamp(texel_size, 1e-15f, PL_FARTHEST));
     for (uint32_t copy = 0; copy < scene->copy_count; copy++) {
         uint32_t first = scene->first_triangles[copy];
         uint32_t end = scene->first_triangles[copy + 1];
@@ -72,7 +77,7 @@ static float choose_patch_widths(const pl_solver *solver, pl_atlas atlas, float 
         float unbaked = pl_max(usual, (float)sqrt(area / fmax(MOST_UNBAKED_PATCHES, end - first)));
         for (uint32_t t = first; t < end; t++) {
             float least = v3_largest(pl_box_size(bounds_of(scene, t))) / MOST_CELLS_ACROSS;
-            widths[t] = pl_max(widths[t] > 0 ? solver->quality.patch_texels * widths[t] : unbaked, least);
+            widths[t] = pl_max(widths[t] > 0 ? across * widths[t] : unbaked, least);
         }
     }
     return usual;

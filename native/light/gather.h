@@ -11,7 +11,7 @@ typedef struct pl_gather_effort {
     float rays;          /* in all, where one ray's noise is as large as the light */
     uint32_t most_rays;
     pl_path_def path;
-    float close_widths; /* three texels, in widths of a patch */
+    float close_widths; /* PL_CLOSE_TEXELS in widths of a patch; set with the layout */
 } pl_gather_effort;
 
 typedef struct pl_gather {

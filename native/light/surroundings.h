@@ -22,11 +22,13 @@ typedef struct pl_surroundings_sums {
     float squares[PL_LANES], near_light[PL_LANES], even_near_light[PL_LANES];
 } pl_surroundings_sums;
 
+#define PL_CLOSE_TEXELS 3.0f
+
 /* One ray of each receiver. */
 typedef struct pl_findings {
     float weight[PL_LANES];
     float brightness[PL_LANES]; /* times the weight */
-    float closeness[PL_LANES];  /* 1 at no distance, 1/2 at three texels, 0 for the sky */
+    float closeness[PL_LANES];  /* 1 at no distance, 1/2 at PL_CLOSE_TEXELS, 0 for the sky */
 } pl_findings;
 
 /* Bounds the tangent of a ray's angle to the normal. */

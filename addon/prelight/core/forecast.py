@@ -25,6 +25,7 @@ FURTHER_PASS = 0.6  # a light group's share of the first pass's time, as it reus
 # Bytes while baking. The network's go by quality; texels are kept for one page at a time.
 TRIANGLE_BYTES, TEXEL_BYTES, MAP_BYTES, FILE_BYTES = 800, 230, 16, 4
 NETWORK_BYTES = {"draft": 50, "default": 160, "final": 400}
+MOST_PATCHED_PIXELS = 12_000_000  # on pages that hold MOST_PATCHED_TEXELS of native/bake/solver.c
 HALF_RGBA_BYTES = 8
 
 
@@ -58,7 +59,8 @@ def bake_memory(snapshot: Snapshot, layout: Layout, settings: Settings, is_strea
     maps = len(wished_maps(snapshot, settings))
     kept = 3 * MAP_BYTES if group_names(snapshot, settings) else FILE_BYTES if is_streamed else MAP_BYTES
     one_page = (TEXEL_BYTES + MAP_BYTES * (maps - 1)) * max(sizes, default=0)
-    return scene_memory(snapshot) + one_page + (NETWORK_BYTES[settings.quality] + kept * maps) * sum(sizes)
+    network = NETWORK_BYTES[settings.quality] * min(sum(sizes), MOST_PATCHED_PIXELS)
+    return scene_memory(snapshot) + one_page + network + kept * maps * sum(sizes)
 
 
 def lay_if_it_fits(
