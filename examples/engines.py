@@ -43,13 +43,6 @@ def photograph_viewer(browser, level, out):
         print(f"Before the first frame: {browser.run('return firstBytes'):,} bytes")
         browser.run("await level.update(walk.camera)")
         browser.screenshot(out / "viewer.jpg")
-    with browser.viewing(level, (WIDTH // 2, HEIGHT // 2)):
-        browser.run(
-            "document.querySelector('aside').hidden = level.showsLevels = true;"
-            "walk.camera.position.add({ x: 0, y: 30, z: 15 }); walk.camera.lookAt(0, 0, 0);"
-            "await level.update(walk.camera)"
-        )
-        browser.screenshot(out / "viewer_mips.jpg")
     browser.close()
 
 

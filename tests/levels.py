@@ -21,6 +21,7 @@ PARTS = {
     "directional": ("Tiles", "Mirrored tiles"),
     "vertex": ("Boulder",),
     "scatter": ("Pebbles", "Pebble"),
+    "both sides": ("Banner", "Leaf"),
     "probes": ("Hero",),
 }
 # What a loader must say of each.
@@ -56,6 +57,9 @@ def build(tilt=9):
     for each in (pebble, pebbles):
         prelight.set_role(each, "vertex")
     pebbles.prelight.vertex_detail = "each_copy"
+    for name, role, x in (("Banner", "lightmap", -1.2), ("Leaf", "vertex", 1.3)):
+        sheet = scenes.plane(name, 1, grey, cuts=2, location=(x, 2.5, 2.4), rotation=(4.2, 0, 0))
+        sheet.prelight.role, sheet.prelight.side = role, "both"
     prelight.set_role(scenes.sphere("Hero", 0.6, grey, location=(0.1, -2.5, 1.1)), "probe_lit")
     scene.camera = scenes.place("Camera", bpy.data.cameras.new("Camera"), (1, -9, 6.5))
     scene.camera.data.lens = 38

@@ -163,6 +163,8 @@ class _Surfaces:
         extras: dict[str, Any] = (
             {"prelight": _top_down(piece.placement)} if piece.placement else {"prelight_role": copy.role}
         )
+        if copy.side == "both":
+            extras["prelight_both_sides"] = True
         if copy.lod_group:
             extras["prelight_lod"] = {"group": copy.lod_group, "level": copy.lod_level}
         if group := max(self._showing.snapshot.materials[number].group for number in copy.materials):

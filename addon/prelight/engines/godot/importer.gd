@@ -123,6 +123,8 @@ func _light(made: GeometryInstance3D, node: Dictionary, world: Transform3D) -> v
 		var rect := _layers.place(node, _glb, world)
 		var path := NodePath("../" + str(_root.get_path_to(made)))
 		_lightmap.users.append([path, rect, int(extras.prelight.page)])
+		if "prelight_both_sides" in extras:
+			_shade(made, node, "BY_LIGHTMAP", {})
 	elif role == "vertex":
 		var attributes: Dictionary = _glb.primitives(node)[0].attributes
 		if made is MeshInstance3D and "_PRELIGHT_0" not in attributes:
@@ -160,6 +162,7 @@ func _light_by_probes(made: GeometryInstance3D, node: Dictionary, box: AABB, wor
 
 func _shade(made: GeometryInstance3D, node: Dictionary, source: String, values: Dictionary) -> Array:
 	var shaded := []
+	values["both_sides"] = "prelight_both_sides" in node.get("extras", {})
 	for primitive: Dictionary in _glb.primitives(node):
 		var material := _materials.shaded(_glb.materials[primitive.material], source, values)
 		if made is MeshInstance3D:

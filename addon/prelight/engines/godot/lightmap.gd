@@ -64,12 +64,19 @@ func _mask_materials() -> void:
 			"placement": Vector4(rect.size.x, rect.size.y, rect.position.x, rect.position.y),
 		}
 		for surface in node.get_surface_override_material_count() if node else 0:
-			if node.get_active_material(surface) is BaseMaterial3D:
-				var masked := materials.shaded(node.get_active_material(surface), "BY_LIGHTMAP", values)
-				_masked_materials.append(masked)
-				RenderingServer.instance_set_surface_override_material(
-					node.get_instance(), surface, masked.get_rid()
-				)
+			var material := node.get_active_material(surface)
+			if material is BaseMaterial3D:
+				material = materials.shaded(material, "BY_LIGHTMAP", values)
+			elif material is ShaderMaterial:
+				material = material.duplicate()
+				for key: String in values:
+					material.set_shader_parameter(key, values[key])
+			else:
+				continue
+			_masked_materials.append(material)
+			RenderingServer.instance_set_surface_override_material(
+				node.get_instance(), surface, material.get_rid()
+			)
 
 
 static func _layered(images: Array[Image]) -> Texture2DArray:

@@ -28,12 +28,13 @@ uniform float normal_scale = 1.0;
 uniform sampler2D normal_texture : hint_normal;
 uniform vec3 uv1_scale = vec3(1.0);
 uniform vec3 uv1_offset = vec3(0.0);
+uniform bool both_sides = false; // the bake took the mean of the two sides
 
 varying float sun_visibility;
 varying vec3 head_on;
 
 #if defined(BY_LIGHTMAP)
-uniform sampler2D sun_mask : filter_linear, repeat_disable;
+uniform sampler2D sun_mask : hint_default_white, filter_linear, repeat_disable;
 uniform vec4 placement;
 #elif defined(BY_VERTEX) || defined(BY_INSTANCE)
 varying vec4 corner0;
@@ -140,6 +141,7 @@ void fragment() {
 // Godot does not say which light this is, so the sun's visibility holds for every directional one.
 void light() {
 	vec3 arriving = LIGHT_COLOR / PI * ATTENUATION * (LIGHT_IS_DIRECTIONAL ? sun_visibility : 1.0);
-	DIFFUSE_LIGHT += prelight_sun_light(arriving, LIGHT, NORMAL);
+	DIFFUSE_LIGHT += both_sides ? prelight_sun_light_both_sides(arriving, LIGHT, NORMAL)
+			: prelight_sun_light(arriving, LIGHT, NORMAL);
 	SPECULAR_LIGHT += prelight_sun_highlight(arriving, LIGHT, NORMAL, VIEW, head_on, ROUGHNESS);
 }

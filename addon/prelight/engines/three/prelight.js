@@ -43,6 +43,7 @@ class Level {
     is_sun_apart: false,
     has_reflections: false,
     shows_levels: false,
+    both_sides: false,
     ...Object.fromEntries(TABLES.map((key) => [key, null])),
   });
 
@@ -199,20 +200,22 @@ class Level {
 
   async #adoptMeshes(meshes, node, parser) {
     const { prelight: place, prelight_role: role, prelight_lod: lod, ...extras } = node.extras ?? {};
+    const sides = uniformsOf({ both_sides: Boolean(extras.prelight_both_sides) });
     if (place) {
       if (!this.pages[place.page]) throw new Error(`"${node.name}" lies on page ${place.page}, which is missing.`);
       if (meshes.some((mesh) => !mesh.geometry.attributes.uv1)) {
         throw new Error(`"${node.name}" has lost its second UVs (TEXCOORD_1). Use the scene.glb that Prelight wrote.`);
       }
       const placement = uniformsOf({ placement: [...place.scale, ...place.offset] });
-      for (const mesh of meshes) this.#shade(mesh, "BY_LIGHTMAP", { ...this.pages[place.page].uniforms, ...placement });
+      const own = { ...this.pages[place.page].uniforms, ...placement, ...sides };
+      for (const mesh of meshes) this.#shade(mesh, "BY_LIGHTMAP", own);
     } else if (role === "vertex") {
       for (const mesh of meshes) {
         this.#vertexLights.push(await VertexLight.of(mesh, node, parser, this.manifest.vertex_light?.color_0_scale));
-        this.#shade(mesh, mesh.isInstancedMesh ? "BY_INSTANCE" : "BY_VERTEX", {});
+        this.#shade(mesh, mesh.isInstancedMesh ? "BY_INSTANCE" : "BY_VERTEX", sides);
       }
     } else if (this.hasProbes) {
-      this.#lightByProbes(meshes, extras.prelight_probe ?? {});
+      this.#lightByProbes(meshes, extras.prelight_probe ?? {}, sides);
     }
     for (const mesh of meshes) {
       // Layers hide a mesh without its children.
@@ -234,7 +237,7 @@ class Level {
     this.#switched.push([group, (gain) => lamp.color.fromArray(color).multiply(gain)]);
   }
 
-  #lightByProbes(meshes, { probe_height: height = 0.5, probe_each_vertex: eachVertex, rim_light: rim = 0 }) {
+  #lightByProbes(meshes, { probe_height: height = 0.5, probe_each_vertex: eachVertex, rim_light: rim = 0 }, sides) {
     const box = new THREE.Box3();
     for (const { geometry, matrixWorld } of meshes) {
       geometry.computeBoundingBox();
@@ -243,7 +246,8 @@ class Level {
     const point = box.getCenter(new THREE.Vector3()).setY(box.min.y + height * (box.max.y - box.min.y));
     for (const mesh of meshes) {
       const anchor = [...mesh.worldToLocal(point.clone()), eachVertex ? 0 : 1];
-      this.#shade(mesh, this.manifest.probes ? "BY_PROBES" : "BY_HEMISPHERES", uniformsOf({ anchor, rim }));
+      const own = { ...uniformsOf({ anchor, rim }), ...sides };
+      this.#shade(mesh, this.manifest.probes ? "BY_PROBES" : "BY_HEMISPHERES", own);
     }
   }
 

@@ -86,6 +86,7 @@ const FRAGMENT_HEAD = `
 uniform sampler2D baked_light, baked_basis0, baked_basis1, baked_basis2, baked_sun_mask;
 uniform sampler2D baked_relief_weights, baked_relief_normal, baked_hemispheres, baked_reflections;
 uniform bool baked_is_directional, baked_is_sun_apart, baked_has_reflections, baked_shows_levels;
+uniform bool baked_both_sides;
 uniform vec3 baked_sun, baked_to_sun;
 uniform float baked_level, baked_rim;
 
@@ -135,7 +136,9 @@ vec3 baked_radiance(vec3 colour, vec3 specular, float roughness, vec3 bumped, ve
   vec3 sun = baked_sun * (RECIPROCAL_PI * baked.sun_visibility);
   vec3 to_sun = normalize(vec3(baked_to_sun.x, -baked_to_sun.z, baked_to_sun.y));
   vec3 light = prelight_relief_light(weights, baked.basis[0], baked.basis[1], baked.basis[2]) +
-               prelight_sun_light(sun, to_sun, normal);
+               (baked_both_sides ? prelight_sun_light_both_sides(sun, to_sun, normal)
+                                 : prelight_sun_light(sun, to_sun, normal));
+  normal *= baked_both_sides && dot(normal, to_eye) < 0.0 ? -1.0 : 1.0;
 #ifdef BY_LIGHTMAP
   if (baked_shows_levels) {
     float brightness = dot(light, vec3(1.0 / 3.0));
