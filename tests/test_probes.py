@@ -103,6 +103,22 @@ def test_a_round_room_and_one_with_walls_of_no_thickness_are_dark_too(scene):
         assert field.light(points, around).max() < 0.0025
 
 
+@pytest.mark.parametrize(("segments", "spacing"), [(32, 8), (96, 16)])
+def test_a_round_room_within_one_wide_cell_is_dark(scene, segments, spacing):
+    fields.outdoors()
+    scenes.sphere(radius=2.1, segments=segments)
+    scenes.sphere(radius=2, segments=segments).data.flip_normals()
+    points = 1.97 * fields.directions(2000)
+    assert fields.bake(spacing).light(points, fields.directions(2000, seed=1)).max() < 0.01
+
+
+def test_a_level_of_no_size_gets_the_sky(scene):
+    scenes.sky(0.5)
+    scenes.plane().data.vertices.foreach_set("co", np.zeros(12))
+    prelight.bake(reflections=True)
+    np.testing.assert_allclose(light_at((0, 0, 1)), 0.5, rtol=0.01)
+
+
 def test_a_lit_room_keeps_its_own_colour_up_to_the_wall(scene):
     fields.outdoors()
     fields.sealed_room(rotation=(0, 0, 0.4))

@@ -189,7 +189,8 @@ bool pl_cut_cube(pl_tracer *tracer, pl_scratch *scratch, pl_cube cube, const uin
         return false;
     *cut = (pl_cut){.part_count = find_parts(&self),
                     .has_surfaces = self.regions.has_surfaces,
-                    .is_crowded = self.regions.is_crowded};
+                    .is_crowded = self.regions.is_crowded,
+                    .doubts = self.regions.doubts};
     spread_parts(&self.regions, cut->part_count);
     pl_door doors[6 * (PL_MOST_WALLS + 1) + 1];
     cut->door_count = find_doors(&self.regions, doors);

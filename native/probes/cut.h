@@ -6,7 +6,7 @@
 #include "probes/field.h"
 #include "scene/trace.h"
 
-enum { PL_NO_PART = 255, PL_MIXED_PARTS = 254, PL_DOOR_POINTS = 4 };
+enum { PL_NO_PART = 255, PL_MIXED_PARTS = 254, PL_DOOR_POINTS = 4, PL_DOUBTS = 4 };
 
 /* A cell's place. Everything else here is in its own coordinates, 0 to 1. */
 typedef struct pl_cube {
@@ -28,6 +28,12 @@ typedef struct pl_door {
     uint8_t region, side;
 } pl_door;
 
+/* Points before surfaces that a wide cell has no wall for. A whole room may hide among those. */
+typedef struct pl_doubts {
+    vec3 places[PL_DOUBTS];
+    uint32_t count;
+} pl_doubts;
+
 typedef struct pl_cut {
     const pl_cut_node *nodes; /* the root is first */
     const pl_door *doors;
@@ -35,6 +41,7 @@ typedef struct pl_cut {
     uint32_t part_count; /* 0: the cell is buried */
     bool has_surfaces;
     bool is_crowded; /* with more walls than a cut may have */
+    pl_doubts doubts;
 } pl_cut;
 
 /* The cut's arrays go in `arena`. */

@@ -4,7 +4,7 @@
 #include "probes/corners.h"
 #include "probes/probe.h"
 
-enum { PL_MOST_CHECKS = 2 };
+enum { PL_CHECKED_REGIONS = 2, PL_MOST_CHECKS = PL_CHECKED_REGIONS + PL_DOUBTS };
 
 typedef struct pl_judge {
     const pl_cells *cells;
@@ -20,10 +20,12 @@ typedef enum pl_verdict { PL_KEEP, PL_CHECK, PL_HALVE } pl_verdict;
 pl_verdict pl_judge_corners(const pl_judge *judge, const pl_field_cell *cell);
 
 /* Corners cannot tell of a lamp or a shadow between them. A cell in doubt, as is any of the full spacing, is
- * checked against a probe at the anchor of each of its largest regions. */
+ * checked against a probe at the anchor of each of its largest regions, and at the doubts of its cut. */
 typedef struct pl_check {
     pl_field_cell *cell;
-    const pl_cut_node *region;
+    vec3 place;
+    uint8_t part;
+    bool is_doubt;
 } pl_check;
 
 uint32_t pl_list_checks(pl_field_cell *cell, pl_check checks[PL_MOST_CHECKS]);

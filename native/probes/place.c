@@ -105,7 +105,7 @@ static bool refine(placing *self)
     vec3 *positions = PL_TAKE(memory, vec3, count);
     pl_probe *truths = PL_TAKE(memory, pl_probe, count);
     for (uint32_t i = 0; positions && i < count; i++)
-        positions[i] = pl_cell_point(cells, checks[i].cell, checks[i].region->anchor);
+        positions[i] = pl_cell_point(cells, checks[i].cell, checks[i].place);
     if (!pl_running(cells->job) || !light_once(self, positions, count, truths))
         return false;
     for (uint32_t i = 0; i < count && cells->count < cells->most; i++)

@@ -4,6 +4,11 @@ enum { CANDIDATES = 5, MOST_VOTERS = 96 };
 
 /* Lengths and areas are in widths and sides of the cell. Surfaces this near a wall count as that wall. */
 #define FLATNESS 0.008f
+/* The shares above and below hold up to this width, in metres. In a wider cell a wall is no thicker, and a
+ * room no larger, so they shrink. */
+#define USUAL_WIDTH 2.0f
+/* How far a doubt lies before its surface. */
+#define DOUBT_FLATNESSES 4.0f
 #define LEAST_COSINE 0.8f
 /* A wall lies this far behind its surface, so that a point on the surface gets the light in front. */
 #define SET_BACK 2e-4f
@@ -18,6 +23,7 @@ typedef struct piece {
     pl_polygon polygon;
     vec3 facing;
     float whole, weight;
+    float flatness;
 } piece;
 
 /* What is left to cut in one region, and the wall that would take the most of it. */
@@ -27,6 +33,11 @@ typedef struct remainder_of {
     pl_plane wall;
     float gain;
 } remainder_of;
+
+static float fineness_of(pl_cube cube)
+{
+    return pl_clamp(USUAL_WIDTH / cube.width, 2 * SET_BACK / FLATNESS, 1);
+}
 
 static void weigh(piece *self)
 {
@@ -47,7 +58,7 @@ PL_INLINE vec2 heights_over(pl_plane plane, const pl_polygon *polygon)
 /* A piece that stands across the plane is no part of that wall, however low it is. */
 PL_INLINE float slack_of(const piece *self, pl_plane plane)
 {
-    return fabsf(v3_dot(self->facing, plane.normal)) > LEAST_COSINE ? FLATNESS : SET_BACK / 4;
+    return fabsf(v3_dot(self->facing, plane.normal)) > LEAST_COSINE ? self->flatness : SET_BACK / 4;
 }
 
 static float weight_on(const remainder_of *self, pl_plane plane)
@@ -127,11 +138,33 @@ static remainder_of clip_triangles(const pl_scene *scene, pl_scratch *scratch, p
             continue;
         own->facing = v3_scale(surface->facing, pl_side_is_shut(scene, triangles[i], false) ? -1 : 1);
         own->whole = WHOLE_SHARE * pl_min(surface->area / pl_square(cube.width), 1);
+        own->flatness = FLATNESS * fineness_of(cube);
         weigh(own);
         all.pieces[all.count++] = own;
     }
     choose_wall(&all);
     return all;
+}
+
+/* Spread evenly over the pieces that are left in the regions. */
+static pl_doubts find_doubts(const pl_regions *regions, const remainder_of *left)
+{
+    uint64_t total = 0;
+    for (uint32_t n = 0; n < regions->count; n++)
+        total += regions->nodes[n].children ? 0 : left[n].count;
+    pl_doubts doubts = {0};
+    for (; total && doubts.count < PL_DOUBTS; doubts.count++) {
+        uint64_t index = total * (2 * doubts.count + 1) / PL_DOUBTS / 2;
+        uint32_t n = 0;
+        for (; regions->nodes[n].children || index >= left[n].count; n++)
+            index -= regions->nodes[n].children ? 0 : left[n].count;
+        const piece *own = left[n].pieces[index];
+        vec3 centre;
+        pl_polygon_area(&own->polygon, &centre);
+        vec3 place = v3_step(centre, own->facing, DOUBT_FLATNESSES * own->flatness);
+        doubts.places[doubts.count] = v3_min(v3_max(place, (vec3){0}), (vec3){1, 1, 1});
+    }
+    return doubts;
 }
 
 bool pl_find_regions(const pl_scene *scene, pl_scratch *scratch, pl_cube cube, const uint32_t *triangles,
@@ -143,12 +176,13 @@ bool pl_find_regions(const pl_scene *scene, pl_scratch *scratch, pl_cube cube, c
     regions->solids[0] = pl_unit_cube(scratch);
     regions->count = 1;
     regions->has_surfaces = left[0].count > 0;
+    float needed =
+        pl_min(WEIGHT_PER_PIECE * (float)left[0].count, MOST_NEEDED_WEIGHT) * pl_square(fineness_of(cube));
     for (;;) {
         uint32_t best = 0;
         for (uint32_t n = 1; n < regions->count; n++)
             best = left[n].gain > left[best].gain ? n : best;
-        regions->is_crowded =
-            left[best].gain > pl_min(WEIGHT_PER_PIECE * (float)left[0].count, MOST_NEEDED_WEIGHT);
+        regions->is_crowded = left[best].gain > needed;
         if (!regions->is_crowded || regions->count > 2 * PL_MOST_WALLS)
             break;
         uint32_t first = regions->count;
@@ -163,5 +197,7 @@ bool pl_find_regions(const pl_scene *scene, pl_scratch *scratch, pl_cube cube, c
         }
         regions->count += 2;
     }
+    bool has_doubts = cube.width > 1.001f * USUAL_WIDTH && pl_running(scratch->job);
+    regions->doubts = has_doubts ? find_doubts(regions, left) : (pl_doubts){0};
     return pl_running(scratch->job);
 }

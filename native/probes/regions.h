@@ -12,6 +12,7 @@ typedef struct pl_regions {
     pl_convex solids[PL_MOST_CUT_NODES];
     uint32_t count;
     bool has_surfaces, is_crowded;
+    pl_doubts doubts;
 } pl_regions;
 
 /* Sets each node's wall and children, and each region's solid. */

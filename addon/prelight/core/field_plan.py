@@ -48,7 +48,9 @@ def plan_field(snapshot: Snapshot, settings: Settings, buried: Sequence[str] = (
     """Leaves out the volumes named in `buried`, and those far from the level."""
     level = _Level(snapshot)
     volumes, problems = _usable_volumes(snapshot, level, buried)
-    spacing = settings.probe_spacing or _spacing_for(USUAL_PROBES, 1e-3 * level.diagonal, level, volumes)
+    spacing = settings.probe_spacing or _spacing_for(
+        USUAL_PROBES, 1e-3 * (level.diagonal or 1), level, volumes
+    )
     boxes, spacings = _boxes_at(spacing, level, volumes)
     counts = _probe_counts(boxes, spacings)
     halves = reach(boxes)

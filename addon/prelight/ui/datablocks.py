@@ -6,6 +6,7 @@ import bpy
 
 from .. import api
 from ..sync.properties import stored, to_edit
+from ..sync.volumes import kind_of
 from .widgets import Outcome, Section, counted, form, reporting
 
 # The roles under which a property counts. Under Inherit, any may.
@@ -52,7 +53,7 @@ def _draw_lamp(layout: bpy.types.UILayout, lamp: bpy.types.Light, holder: bpy.ty
 
 
 def _has_surface(candidate: bpy.types.Object | None) -> bool:
-    return candidate is not None and candidate.type not in _WITHOUT_SURFACE
+    return candidate is not None and candidate.type not in _WITHOUT_SURFACE and kind_of(candidate) == "none"
 
 
 def _is_own_collection(context: bpy.types.Context) -> bool:
@@ -95,6 +96,8 @@ class PRELIGHT_PT_active(Section, bpy.types.Panel):
         elif _has_surface(active):
             layout.label(text=active.name, icon="OBJECT_DATA", translate=False)
             _draw_roles(layout, active)
+        elif active and kind_of(active) != "none":
+            layout.label(text="See Probes > Volumes", icon="LIGHTPROBE_VOLUME")
         else:
             layout.label(text="Select an object or a lamp")
         if _is_own_collection(context):
