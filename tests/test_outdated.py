@@ -1,6 +1,7 @@
 """An edit is named, alike by the exact check and by the one that is quick enough for each redraw."""
 
 import bpy
+import numpy as np
 import prelight
 import pytest
 import scenes
@@ -107,6 +108,22 @@ def test_turned_uvs_outdate_light_that_has_a_basis_and_shifted_ones_do_not(scene
         for item in crate.data.uv_layers[0].uv:
             item.vector = [0.25 + factor * value for value in item.vector]
         assert prelight.changes() == expected
+
+
+def test_uvs_that_differ_by_the_rounding_of_a_bevel_outdate_nothing(scene):
+    scenes.sky(1)
+    crate = scenes.box("Crate", 1)
+    crate.modifiers.new("Bevel", "BEVEL")
+    crate.data = bpy.data.meshes.new_from_object(crate.evaluated_get(bpy.context.evaluated_depsgraph_get()))
+    crate.modifiers.clear()
+    bake(directional=True)
+    layer = crate.data.uv_layers[0].uv
+    uvs = np.array([item.vector for item in layer], np.float32).ravel()
+    for seed in range(4):
+        towards = np.random.default_rng(seed).choice(np.float32([-1, 2]), len(uvs))
+        layer.foreach_set("vector", np.nextafter(uvs, towards))
+        crate.data.update()
+        assert prelight.changes() == ()
 
 
 def test_the_layers_that_a_bake_gives_a_mesh_without_uvs_do_not_outdate_it(scene):

@@ -79,9 +79,13 @@ def take_digests(snapshot: Snapshot, geometry: Sequence[str], is_directional: bo
 
 
 def _faces_digest(mesh: Mesh, has_frames: bool) -> str:
-    """Material slots and normals, and the tangents if the light depends on those."""
-    layers = (mesh.normals, mesh.tangents) if has_frames else (mesh.normals,)
-    samples = [layer[:: 1 + len(layer) // FACE_SAMPLES].astype(np.float64) for layer in layers]
+    """Material slots and normals, and the way that the UVs run if the light depends on that."""
+    step = 1 + len(mesh.normals) // FACE_SAMPLES
+    samples = [mesh.normals[::step].astype(np.float64)]
+    if has_frames and mesh.surface_uvs is not None:
+        # Not the tangents: where a Bevel collapses UVs, its rounding turns them anew in each evaluation.
+        edges = np.diff(mesh.surface_uvs[::step].astype(np.float64), axis=1)
+        samples += [edges / np.abs(edges).mean()] if edges.any() else []
     # Uneven weights, or a box whose faces all turn their UVs round would keep its sums.
     moments = [(2 + each) ** 2 * np.linspace(1, 2, len(each))[:, None, None] for each in samples]
     return _of_text(digest(mesh.slots), *(_of_numbers(moment.sum(axis=0)) for moment in moments))
