@@ -2,6 +2,7 @@
 
 import bakes
 import bpy
+import fields
 import numpy as np
 import prelight
 import pytest
@@ -129,3 +130,63 @@ def test_a_selection_that_does_not_fit_the_stored_bake_is_refused(scene, shelves
     with pytest.raises(prelight.PrelightError, match=message):
         bakes.bake(only=[shelves[1]])
     assert bakes.file_state() == state
+
+
+@pytest.mark.parametrize("is_instanced", [False, True])
+def test_what_is_hidden_keeps_its_light_and_what_is_deleted_is_no_obstacle(scene, shelves, is_instanced):
+    _, left, other = shelves
+    if is_instanced:
+        kit = scenes.collection("Kit", in_scene=False)
+        scenes.box(into=kit)
+        other = scenes.instance(kit, "a/b", location=(0, 4, 0))
+    bakes.bake()
+    other.hide_render = True
+    with pytest.raises(prelight.PrelightError, match=f'"{other.name}" does not render'):
+        bakes.bake(only=[left])
+    bpy.data.objects.remove(other)
+    assert bakes.bake(only=[left]).texels
+
+
+def test_the_sun_changes_only_with_the_probes_and_never_under_a_mask(scene, shelves):
+    sun, left = scenes.lamp("SUN"), shelves[1]
+    scene.prelight.probe_spacing = 6
+    bakes.bake()
+    sun.rotation_euler.x = 0.5
+    bakes.bake(only=[left])
+    assert api.read_bake(scene, "bake").light.sun.direction[2] == 1
+    bakes.bake(only_probes=True)
+    assert api.read_bake(scene, "bake").light.sun.direction[2] == pytest.approx(np.cos(0.5))
+    scene.prelight.sun_mask = True
+    bakes.bake()
+    bakes.bake(only=[left])
+    sun.rotation_euler.x = 0
+    with pytest.raises(prelight.PrelightError, match="sun has changed"):
+        bakes.bake(only=[left])
+
+
+def test_baking_the_probes_catches_up_with_their_volumes_and_settings(scene, shelves):
+    bakes.bake()
+    fields.volume((-3, -3, 0), (3, 3, 2))
+    scene.prelight.probe_spacing = 3
+    bakes.bake(only=[shelves[1]])
+    assert set(prelight.changes()) == {"Probe Volume", "Spacing"}
+    bakes.bake(only_probes=True)
+    assert not prelight.changes()
+
+
+def test_a_selection_does_not_pass_its_layout_off_as_one_of_other_settings(scene, shelves):
+    bakes.bake(texel_size=0.4)
+    bakes.bake(texel_size=0.2, only=[shelves[1]])
+    assert bakes.bake(texel_size=0.2, light_set="Night").texel_size == pytest.approx(0.2)
+
+
+def test_the_groups_of_the_rest_do_not_drift_over_many_selections(scene, shelves):
+    lamp, left, _ = shelves
+    lamp.lightgroup = "Desk"
+    scenes.lamp("SUN", energy=2).lightgroup = "Day"
+    bakes.bake(texel_size=0.3)
+    before = light_of(scene, "Floor", lambda light: light.alone("Desk"))
+    for _ in range(12):
+        bakes.bake(texel_size=0.3, only=[left])
+    after = light_of(scene, "Floor", lambda light: light.alone("Desk"))
+    np.testing.assert_allclose(after, before, rtol=0.015, atol=1e-3)

@@ -135,7 +135,7 @@ class Baking(Work[_Solved]):
             digests = take_digests(snapshot, geometry, self._settings.directional)
         report = Report(
             problems=(*snapshot.problems, *places.problems, *coarse_meshes(snapshot, places.vertices)),
-            settings=asdict(self._settings),
+            settings={**asdict(self._settings), **(selection.layout_settings if selection else {})},
             seconds=dict(progress.seconds),
             solver_seconds=effort.seconds,
             rays=effort.rays,

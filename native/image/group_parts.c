@@ -225,15 +225,20 @@ typedef struct written {
 static void write_pool(pool *self, written *out)
 {
     leave_out_the_faint(self);
+    float totals[3] = {0};
     for (const member *one = self->members; one < self->members + self->count; one++) {
         pl_share *share = &out->shares[out->count.share++];
         *share = (pl_share){.part = (uint8_t)one->part, .layer = (uint8_t)out->count.layer};
-        for (uint32_t c = 0; c < 3; c++)
+        for (uint32_t c = 0; c < 3; c++) {
             share->factors[c] = shortened(share_of(self, one, c));
+            totals[c] += widened(share->factors[c]);
+        }
     }
+    /* The layer makes up for the rounding of the shares, or light that is pooled again would drift. */
     for (uint32_t c = 0; c < 3; c++)
         for (uint32_t i = 0; i < PL_BLOCK; i++)
-            out->layers[out->count.layer].channels[c][i] = shortened(self->light.channels[c][i]);
+            out->layers[out->count.layer].channels[c][i] =
+                shortened(self->light.channels[c][i] / (totals[c] > 0 ? totals[c] : 1));
     out->count.layer++;
 }
 

@@ -1,7 +1,8 @@
 """A bake of some copies or of the probes, laid into the stored light of all."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from .errors import PrelightError
 from .group_passes import group_names
 from .layout import Layout
 from .lightmaps import Lightmaps
-from .results import Light
+from .results import Light, Sun, sun_of
 from .settings import Settings
 from .snapshot import Snapshot
 from .vertex_light import VertexLight
@@ -27,6 +28,7 @@ class Selection:
     layout: Layout
     light: Light
     unseen: tuple[str, ...]  # the changes since the whole bake, which the rest will not show
+    layout_settings: Mapping[str, Any]  # those that the layout was made with
 
     def merge(self, lightmaps: Lightmaps, fresh: Light, group: str | None = None) -> Light:
         """`fresh` has the light of that group, by default of all, on what is selected."""
@@ -41,9 +43,9 @@ class Selection:
         vertices = stored.vertices
         if vertices and fresh.vertices:
             vertices = _merge_rows(vertices, fresh.vertices, self.copies)
-        if self.has_probes:
-            return replace(stored, probes=fresh.probes, reflections=fresh.reflections)
-        return replace(stored, pages=tuple(pages), sun=fresh.sun, vertices=vertices)
+        if self.has_probes:  # The sun goes with them, as they hold its visibility.
+            return replace(stored, sun=fresh.sun, probes=fresh.probes, reflections=fresh.reflections)
+        return replace(stored, pages=tuple(pages), vertices=vertices)
 
 
 def copies_of(snapshot: Snapshot, sources: Collection[str], layout: Layout, light: Light) -> frozenset[int]:
@@ -68,8 +70,15 @@ def check_kinds(snapshot: Snapshot, settings: Settings, light: Light) -> None:
         snapshot, settings
     ):
         raise PrelightError(f"The settings ask for other maps than the stored bake has. {REMEDY}")
+    if light.is_sun_apart and not np.allclose(_numbers(sun_of(snapshot)), _numbers(light.sun), atol=1e-4):
+        raise PrelightError(f"The sun has changed, and with a sun mask all surfaces share it. {REMEDY}")
     if group_names(snapshot, settings) != list(light.groups.names if light.groups else ()):
         raise PrelightError(f"The light groups are not those of the stored bake. {REMEDY}")
+
+
+def _numbers(sun: Sun | None) -> tuple[float, ...]:
+    assert sun is not None
+    return *sun.direction, *sun.irradiance_over_pi, sun.angle
 
 
 def _merge_rows(stored: VertexLight, fresh: VertexLight, selected: Collection[int]) -> VertexLight:

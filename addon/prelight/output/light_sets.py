@@ -31,7 +31,7 @@ from .vertices import clear_colours, show_colours
 
 FIRST_NAME = "Default"  # for the bake that a scene has before its first set
 LONGEST_NAME = 63
-_LAYOUT_SETTINGS = ("texel_size", "page_size", "fit_pages", "keep_uvs", "mip_levels")
+LAYOUT_SETTINGS = ("texel_size", "page_size", "fit_pages", "keep_uvs", "mip_levels")
 
 
 class LightSets:
@@ -186,7 +186,7 @@ def shared_layout(scene: bpy.types.Scene, snapshot: Snapshot, settings: Settings
         )
     for record in others:
         used = asdict(Settings()) | record.report.settings
-        is_alike = all(used[name] == getattr(settings, name) for name in _LAYOUT_SETTINGS)
+        is_alike = all(used[name] == getattr(settings, name) for name in LAYOUT_SETTINGS)
         if is_alike and record.inputs.scales == scales_digest(snapshot):
             restored = restore_layout(record, snapshot)
             placed = sum(map(bool, restored.layout.placements))
