@@ -31,7 +31,7 @@ class Film:
         """(height, width, 3) linear colours, rows bottom-up, `elapsed` seconds after the last frame."""
         bpy.context.evaluated_depsgraph_get()
         eye = camera if isinstance(camera, Eye) else eye_of(camera, self.frame.size)
-        actors = table(self.cast.table(self.scene))
+        actors = self.actors = table(self.cast.table(self.scene))
         if not self.camera.follow(self.scene, self.renderer, self.cast, actors):
             self.renderer.draw(self.frame, eye, actors)
             return self.frame.read()[..., :3]
