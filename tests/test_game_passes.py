@@ -118,7 +118,7 @@ def doubled(rows, reach):
     return (at(middles - reach) + at(middles + reach)) / 2
 
 
-def test_bloom_is_the_mean_of_six_blurred_sizes_of_the_bright_light():
+def test_bloom_is_a_weighted_mean_of_six_blurred_sizes_of_the_bright_light():
     light = noise(64, (-3, 1)) + spark(64, 40)
     bright = along_both(light, halved)
     peak = bright.max(axis=2, keepdims=True)
@@ -127,9 +127,9 @@ def test_bloom_is_the_mean_of_six_blurred_sizes_of_the_bright_light():
         sizes.append(along_both(sizes[-1], halved))
     halo = sizes.pop()
     while sizes:
-        halo = along_both(halo, lambda rows: doubled(rows, 0.5)) + sizes.pop()
-    only(bloom=0.7, bloom_threshold=1)
-    wanted = light + 0.7 * along_both(halo, lambda rows: doubled(rows, 0)) / 6
+        halo = 0.8 * along_both(halo, lambda rows: doubled(rows, 0.5)) + sizes.pop()
+    only(bloom=0.7, bloom_threshold=1, bloom_spread=0.8)
+    wanted = light + 0.7 * along_both(halo, lambda rows: doubled(rows, 0)) / sum(0.8 ** np.arange(6))
     np.testing.assert_allclose(develop(light), wanted, rtol=0.01)
 
 

@@ -63,6 +63,7 @@ SCENE = {
     "white": _number("White", "The luminance that Reinhard's curve turns to white", 4, 0.1, 100),
     "bloom": _number("Bloom", "How much of the bright light spreads into a halo", 0.4, 0, 10, soft_max=2),
     "bloom_threshold": _number("Threshold", "The exposed light above which it blooms", 1, 0, 100),
+    "bloom_spread": _number("Spread", "The weight of each blur against the next finer one", 1, 0, 2),
     "star": _number("Star", "How much of the brightest light is drawn into streaks", 0, 0, 10, soft_max=2),
     "star_threshold": _number("Threshold", "The exposed light above which it streaks", 6, 0, 1000),
     "star_points": _declare(IntProperty, "Points", "The number of streaks", 6, min=4, max=7),

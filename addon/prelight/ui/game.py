@@ -15,7 +15,7 @@ _BLENDED = ("blend_size", "blend_opacity", "softness", "edge_fade")
 _FOLLOWERS: dict[str, dict[Any, tuple[str, ...]]] = {
     "adapts": {True: ("middle_grey", "adapt_range", "adapt_seconds")},
     "tone_curve": {"reinhard": ("white",)},
-    "bloom": {True: ("bloom_threshold",)},
+    "bloom": {True: ("bloom_threshold", "bloom_spread")},
     "star": {True: ("star_threshold", "star_points", "star_length", "star_angle")},
     "blur": {True: ("focus_distance", "focus_range")},
     "storage": {"rgbm": ("rgbm_range", "marks_loss"), True: ("marks_loss",)},

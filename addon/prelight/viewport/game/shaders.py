@@ -37,7 +37,8 @@ class Code:
                 info.push_constant(kind.upper(), name)
 
     def feed(self, program: gpu.types.GPUShader, values: Mapping[str, Any]) -> None:
-        # Textures come first, as in the plain view: binding one may lose a push constant.
+        # Blender 5.3 writes a texture's slot to whichever uniform is first. So textures go before numbers,
+        # and a pass with two textures must have a number too.
         for kind, name in sorted(self.uniforms, key=lambda uniform: uniform[0] != "sampler2D"):
             (program.uniform_sampler if kind == "sampler2D" else program.uniform_float)(name, values[name])
 
