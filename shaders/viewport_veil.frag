@@ -5,7 +5,7 @@ void main()
     vec3 tint = vec3(0.0);
 #if defined(SEE_THROUGH)
     tint = material_tint();
-    if (is_nearly_opaque(tint) != (layer == LAYER_DEPTH)) {
+    if (layer != LAYER_WHOLE && is_nearly_opaque(tint) != (layer == LAYER_DEPTH)) {
         discard;
     }
 #endif

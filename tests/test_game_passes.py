@@ -41,7 +41,9 @@ def test_the_tone_curves_follow_their_formulas():
     np.testing.assert_allclose(develop(light), 2 * light, rtol=HALF)
     only(exposure=0, tone_curve="reinhard", white=3)
     level = (light @ LUMINANCE)[..., None]
-    np.testing.assert_allclose(develop(light), np.minimum(light * (1 + level / 9) / (1 + level), 1), rtol=HALF)
+    np.testing.assert_allclose(
+        develop(light), np.minimum(light * (1 + level / 9) / (1 + level), 1), rtol=HALF
+    )
     only(tone_curve="filmic")
     np.testing.assert_allclose(develop(light), 1 / (1 + (0.18 / light) ** 1.35 * 0.82 / 0.18), rtol=HALF)
 

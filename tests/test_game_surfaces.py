@@ -82,6 +82,15 @@ def test_the_full_blend_buffer_equals_blending_from_back_to_front():
     np.testing.assert_allclose(shoot(), wanted, atol=1 / 255)
 
 
+@pytest.mark.parametrize("scale", [(1, 1, 1), (1, 1, -1), (1, -1, -1)])
+def test_the_far_side_of_a_closed_shape_is_blended_first(scale):
+    scenes.lamp("SUN", energy=np.pi)
+    scenes.plane(size=6, location=(0, 0, -3), material=scenes.diffuse(0))
+    moving(scenes.box(scale=scale, material=styled(scenes.diffuse(1), kind="translucent", blend_opacity=0.5)))
+    bake(probe_spacing=4)
+    np.testing.assert_allclose(shoot()[8, 8], 0.5, atol=0.01)
+
+
 @pytest.mark.parametrize(("size", "pixels"), [("quarter", 16), ("sixteenth", 8)])
 def test_a_small_buffer_fades_against_depth_and_stays_off_what_is_in_front(scene, size, pixels):
     scenes.plane(size=4, material=scenes.emitter(0))

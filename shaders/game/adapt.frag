@@ -37,7 +37,7 @@ vec4 game_pass(vec2 uv)
     float metered = log2(middle_grey) - texelFetch(levels, ivec2(0), 0).r;
     float wanted = adapts * clamp(metered, -adapt_range, adapt_range) + correction();
     vec4 before = texelFetch(gain, ivec2(0), 0);
-    float lag = adapts * before.b * exp(-elapsed / max(adapt_seconds, 1e-6));
+    float lag = adapt_seconds > 0.0 ? adapts * before.b * exp(-elapsed / adapt_seconds) : 0.0;
     float stops = mix(wanted, before.g, lag);
     return vec4(exp2(stops + exposure), stops, 1.0, 1.0);
 }

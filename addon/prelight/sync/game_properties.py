@@ -20,8 +20,14 @@ GROUP = "prelight_game"
 _OVERRIDABLE = {"LIBRARY_OVERRIDABLE"}
 
 
+def _edited(holder: Any, context: Any) -> None:
+    """Blender tells the view of a script's edit only if the property has such a function."""
+
+
 def _declare(kind: Any, label: str, tooltip: str, default: Any, **more: Any) -> Any:
-    return kind(name=label, description=tooltip, default=default, override=_OVERRIDABLE, **more)
+    return kind(
+        name=label, description=tooltip, default=default, override=_OVERRIDABLE, update=_edited, **more
+    )
 
 
 def _number(label: str, tooltip: str, default: float, low: float, high: float, **more: Any) -> Any:

@@ -18,7 +18,8 @@ from .view_transform import HIGHEST_STOP, LOWEST_STOP
 
 # Opaque surfaces are drawn for their depth, so that each pixel is shaded once, and then lit. Where a surface
 # lets light through, it tints what lies behind, adds its own light, and at last gives its depth and marks.
-LAYERS = ("DEPTH", "OPAQUE", "TINT", "ADDED", "COVER")
+# WHOLE is COVER for a surface that the Game view blends, however opaque its material is.
+LAYERS = ("DEPTH", "OPAQUE", "TINT", "ADDED", "COVER", "WHOLE")
 LIT_LAYERS = ("OPAQUE", "ADDED")
 NOTHING = "NOTHING"
 LIGHT_TEXTURES = {"LIGHTMAP": ("page", "map0", "map1", "map2"), "VERTEX": ("vertex_light",)}

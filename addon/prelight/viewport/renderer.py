@@ -155,7 +155,7 @@ class Renderer:
         self.look_from(eye)
         with frame.buffer.bind():
             self.clear(frame)
-            for layer in LAYERS[:-1]:
+            for layer in LAYERS[: LAYERS.index("COVER")]:
                 self.draw_layer(layer, actors)
 
     def look_from(self, eye: Eye) -> None:
@@ -176,7 +176,7 @@ class Renderer:
             self.draw_layer("COVER", actors)
             if whole:
                 others = [k for k in range(len(self.showing.snapshot.materials)) if k not in whole]
-                self.draw_layer("DEPTH", actors, set(others))
+                self.draw_layer("WHOLE", actors, set(others))
             gpu.state.color_mask_set(True, True, True, True)
 
     def _setup(self, eye: Eye) -> NDArray[Any]:

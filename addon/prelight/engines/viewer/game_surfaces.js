@@ -38,7 +38,6 @@ if (gl_FragColor.a < 0.0 || spot.alpha <= 0.5) discard;
 
 const BLENDED = {
   transparent: true,
-  forceSinglePass: true,
   depthTest: false,
   blending: THREE.CustomBlending,
   blendSrc: THREE.OneFactor,

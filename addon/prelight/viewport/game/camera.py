@@ -26,7 +26,7 @@ class GameCamera:
     def __init__(self) -> None:
         self.chain = Chain()
         self.values: dict[str, Any] = {}
-        self._surfaces: Surfaces | None = None
+        self.surfaces: Surfaces | None = None
         self._seen: tuple[object, ...] = ()
         self._eye: Eye | None = None
         self._drawn_at = self._unsettled = 0.0
@@ -40,18 +40,18 @@ class GameCamera:
         seen = renderer, renderer.showing, renderer.draw_count, actors
         if seen != self._seen:
             self._seen, self._eye, game = seen, None, read_game(scene)
-            self._surfaces = None
+            self.surfaces = None
             if game and game.has_effects and is_compiled():
-                self._surfaces = Surfaces(renderer, game, cast.table(scene))
+                self.surfaces = Surfaces(renderer, game, cast.table(scene))
                 clock = scene.frame_float * scene.render.fps_base / scene.render.fps
                 self.values = game_values(game) | {"clock": clock}
-        return self._surfaces is not None
+        return self.surfaces is not None
 
     def draw(
         self, frame: Frame, eye: Eye, actors: gpu.types.GPUTexture, elapsed: float | None = None
     ) -> Target:
         """The picture. `elapsed` is the seconds since the last one; by default the clock tells."""
-        assert self._surfaces
+        assert self.surfaces
         now = time.perf_counter()
         elapsed = min(now - self._drawn_at, LONGEST_FRAME_SECONDS) if elapsed is None else elapsed
         if eye != self._eye:
@@ -59,9 +59,9 @@ class GameCamera:
         self._drawn_at, self._unsettled = now, self._unsettled - elapsed
         self._eye = Eye(eye.view_from_world.copy(), eye.clip_from_view.copy())
         values = self.values | frame_values(frame, eye) | {"actors": actors, "elapsed": elapsed}
-        values |= self._surfaces.draw(self.chain, frame, eye, values)
+        values |= self.surfaces.draw(self.chain, frame, eye, values)
         picture = self.chain.run(frame.size, values)
-        self._surfaces.cover(frame, actors)
+        self.surfaces.cover(frame, actors)
         return picture
 
 

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 import gpu
+import numpy as np
 
 from ...core.snapshot import Floats
 from ..geometry import Draw, Paint
@@ -20,6 +21,7 @@ class Part:
     corners: tuple[int, int]  # the first in the batch, and how many
     instance: int
     centre: Floats  # of its bounds, where the object is now
+    is_mirrored: bool
 
 
 def find_parts(renderer: Renderer, materials: Container[int], actors: Floats) -> list[Part]:
@@ -43,5 +45,6 @@ def _parts(scenery: Scenery, draw: Draw, batch: gpu.types.GPUBatch, actors: Floa
             actor = actors[int(copy[4, 0])]
             if actor[3, 0] == copy[4, 1]:  # The object is in the state in which this copy shows it.
                 centre = actor[:3] @ (*copy[:3] @ middle, 1)
-                yield Part(scenery, draw.paint, batch, (first, count), instance, centre)
+                is_mirrored = bool(np.linalg.det(actor[:3, :3] @ copy[:3, :3]) < 0)
+                yield Part(scenery, draw.paint, batch, (first, count), instance, centre, is_mirrored)
         first += count

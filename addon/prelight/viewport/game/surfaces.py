@@ -148,7 +148,11 @@ class Surfaces:
     def _draw_parts(self, parts: Iterable[Part], values: Mapping[str, Any]) -> None:
         for part in parts:
             if program := self._bind(part.scenery, part.paint, {**values, "first_copy": part.instance}):
-                part.batch.draw_range(program, elem_start=part.corners[0], elem_count=part.corners[1])
+                # The far side of a closed shape comes first.
+                for culled in ("BACK", "FRONT") if part.is_mirrored else ("FRONT", "BACK"):
+                    gpu.state.face_culling_set(culled)
+                    part.batch.draw_range(program, elem_start=part.corners[0], elem_count=part.corners[1])
+        gpu.state.face_culling_set("NONE")
 
     def _bind(self, scenery: Scenery, paint: Paint, values: dict[str, Any]) -> Any:
         look = self._looks[paint.material]
