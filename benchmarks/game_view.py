@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from unittest import mock
 
 import bpy
-import measuring  # noqa: F401  (it puts examples/ on the path)
+import measuring
 
 # isort: split
 import garden
