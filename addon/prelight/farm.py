@@ -4,6 +4,7 @@ A worker gets the level once, builds its own solver, and sends back one painted 
 disk and starts no Blender: of the module bpy it uses only the Embree library.
 """
 
+import asyncio
 import importlib.metadata
 import pickle
 import threading
@@ -22,7 +23,7 @@ from .core.progress import Progress
 from .core.release import release
 
 ANSWER_SECONDS = 5
-# How long a bake goes on waiting once all its workers are gone.
+# How long a bake goes on waiting once its scheduler is silent, or all its workers are gone.
 DESERTED_SECONDS = 60
 POLL_SECONDS, CENSUS_SECONDS = 0.02, 1.0
 
@@ -49,6 +50,7 @@ class Farm:
         self._share, self._key = share, ""
         self._warming: list[Any] = []
         with self._failing("does not answer"):
+            asyncio.run(asyncio.wait_for(_greet(share.scheduler), ANSWER_SECONDS))
             self._client: Any = Client(share.scheduler, timeout=ANSWER_SECONDS, set_as_default=False)
         try:
             self._check_workers()
@@ -72,8 +74,8 @@ class Farm:
         except PrelightError:
             raise
         except Exception as error:  # Dask passes on whatever the network or a worker raised.
-            cause = str(error).rstrip(".") or type(error).__name__
-            raise PrelightError(f"The scheduler at {self._share.scheduler} {what}: {cause}.") from error
+            cause = f": {error}".rstrip(":. ")
+            raise PrelightError(f"The scheduler at {self._share.scheduler} {what}{cause}.") from error
 
     def _ask_workers(self, function: Any, *arguments: Any) -> dict[str, Any]:
         return dict(
@@ -91,7 +93,7 @@ class Farm:
 
     def workers(self) -> list[str]:
         with self._failing("no longer answers"):
-            everyone = sorted(self._client.nthreads())
+            everyone = sorted(self._client.nthreads(callback_timeout=DESERTED_SECONDS))
         return everyone[self._share.first :: self._share.step] or everyone
 
     def begin(self, level: Level, key: str) -> None:
@@ -130,6 +132,15 @@ class Farm:
                 for page, future in done:
                     yield page, future.result()
                 time.sleep(POLL_SECONDS)
+
+
+async def _greet(scheduler: str) -> None:
+    """Dask's client waits for ever on a port that accepts and then says nothing."""
+    from distributed import Security
+    from distributed.comm import connect
+
+    connection = await connect(scheduler, **Security().get_connection_args("client"))
+    await connection.close()
 
 
 def _check_release(worker: str, theirs: str, ours: str) -> None:
