@@ -5,6 +5,7 @@ from math import pi
 
 import bakes
 import bpy
+import fields
 import numpy as np
 import prelight
 import pytest
@@ -254,6 +255,16 @@ def test_probes_follow_a_lamp(scene, room):
     before = converged(running, scene).light.probes.values
     room.data.energy *= 2
     assert converged(running, scene).light.probes.values.sum() == pytest.approx(2 * before.sum(), rel=0.02)
+
+
+def test_hemisphere_lights_are_shown_and_editing_one_keeps_the_solver(scene, room):
+    own = fields.volume((-1, -1, 0), (1, 1, 2), "hemisphere", sky_colour=(1, 0, 0))
+    running = live.start(scene)
+    before = converged(running, scene)
+    own.prelight.sky_colour, own.location.x = (0, 0, 1), 1
+    after = converged(running, scene)
+    assert [each.light.hemispheres.skies.tolist() for each in (before, after)] == [[[1, 0, 0]], [[0, 0, 1]]]
+    assert after.layout is before.layout
 
 
 def test_live_mode_names_a_fault_and_recovers(scene, room):

@@ -119,6 +119,37 @@ def test_a_fit_finds_the_sky_and_follows_the_bake_until_it_is_edited(scene):
         prelight.fit_hemispheres([bpy.data.objects["Wall"]])
 
 
+def test_a_fitted_hemisphere_follows_the_light_set(scene):
+    scenes.plane(material=scenes.diffuse(0))
+    own = volume((-1, -1, 0.2), (1, 1, 2), "hemisphere")
+    scenes.sky(1)
+    bake(quality="draft", light_set="Day")
+    prelight.fit_hemispheres([own])
+    prelight.light_sets().add("Night")
+    scenes.sky(0.1)
+    bake(quality="draft")
+    for name, level in (("Day", 1), ("Night", 0.1)):
+        prelight.light_sets().switch(name)
+        assert own.prelight.sky_colour[0] == pytest.approx(level, rel=0.1)
+
+
+def test_a_stray_vertex_does_not_stretch_the_field(scene):
+    scenes.sky(1)
+    vertices = scenes.plane().data.vertices
+    vertices.add(1)
+    vertices[-1].co = (500, 500, 500)
+    assert bake(quality="draft").layout.size < 10
+
+
+def test_a_reflection_probe_in_a_solid_is_named(scene):
+    scenes.sky(1)
+    scenes.box("Rock", 4)
+    volume((-1, -1, -1), (1, 1, 1), "reflection").name = "Buried"
+    volume((-1, -1, 2.1), (1, 1, 3), "reflection")
+    bake(quality="draft")
+    assert [problem.subject for problem in prelight.last_report().problems] == ["Buried"]
+
+
 @pytest.fixture
 def two_rooms(scene):
     """A red one and a green one, under a blue sky."""

@@ -183,7 +183,8 @@ def test_a_selection_does_not_pass_its_layout_off_as_one_of_other_settings(scene
 def test_the_groups_of_the_rest_do_not_drift_over_many_selections(scene, shelves):
     lamp, left, _ = shelves
     lamp.lightgroup = "Desk"
-    scenes.lamp("SUN", energy=2).lightgroup = "Day"
+    for name, energy in (("Near", 130), ("Next", 70)):  # Light of one shape is pooled.
+        scenes.lamp("POINT", bakes.LAMP + 0.01, energy=energy, shadow_soft_size=0).lightgroup = name
     bakes.bake(texel_size=0.3)
     before = light_of(scene, "Floor", lambda light: light.alone("Desk"))
     for _ in range(12):

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from .changes import changed_lamps, lit_only_by
+from .hemispheres import hemispheres_of
 from .layout import Layout
 from .lightmaps import STAGE, VIEWER, Lightmaps
 from .results import Light, sun_of
@@ -71,13 +72,15 @@ class Canvas:
         self._lightmaps, self._solver = lightmaps, lightmaps.solver
         self._pages = [_Page(size) for size in lightmaps.layout.page_sizes]
         self._vertices = VertexCanvas(vertices) if vertices else None
-        self._light = Light(())
+        self._light = Light((), hemispheres=hemispheres_of(self._solver.snapshot.volumes))
         with self._solver.progress.stage("Sketching", 0.12):
             self._sketch(is_all_new=True)
 
     def follow(self, snapshot: Snapshot) -> None:
         """Gives the solver the light of `snapshot`, and sketches what that changes."""
         solver = self._solver
+        if snapshot.volumes is not solver.snapshot.volumes:
+            self._light = replace(self._light, hemispheres=hemispheres_of(snapshot.volumes))
         lamps = changed_lamps(solver.snapshot, snapshot)
         if lamps == ():
             solver.take_light(snapshot)
@@ -140,6 +143,7 @@ class Canvas:
             for page, maps in zip(self._pages, light.pages, strict=True):
                 page.pixels[...] = maps["light"]
                 page.touch()
+        light = replace(light, hemispheres=self._light.hemispheres)
         self.milestone = self.picture = Picture(self._solver.snapshot, self._lightmaps.layout, light)
 
     def trace(self, number: int) -> None:

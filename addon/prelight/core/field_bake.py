@@ -1,6 +1,7 @@
 """Places a light field in a solver's scene, and lights it."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,7 @@ def place_field(solver: Solver, plan: FieldPlan) -> PlacedField:
         room_centres=centres,
         **arrays,
     )
-    return PlacedField(layout, plan.problems, traced, probes, snapshot)
+    return PlacedField(layout, (*plan.problems, *_buried_eyes(solver)), traced, probes, snapshot)
 
 
 def _place(solver: Solver, plan: FieldPlan) -> dict[str, Any]:
@@ -124,6 +125,14 @@ def _buried_volumes(solver: Solver, plan: FieldPlan, traced: NDArray[Any]) -> li
             corners = box[0, :3] - origin + ((2 * CORNERS - 1) * box[1:, 3]) @ box[1:, :3]
             names += [name] * bool(trace_probes(solver, corners.astype("f4"))["back_share"].min() > BURIED)
     return names
+
+
+def _buried_eyes(solver: Solver) -> list[Problem]:
+    own = [volume for volume in solver.snapshot.volumes if volume.kind == "reflection"]
+    eyes = np.reshape([volume.eye for volume in own], (-1, 3)) - solver.snapshot.origin
+    is_buried = trace_probes(solver, eyes.astype("f4"))["back_share"] > BURIED
+    cause, remedy = "The reflection probe looks from inside a solid.", "Move it, or its Eye, into the open."
+    return [Problem(volume.name, cause, remedy) for volume in compress(own, is_buried)]
 
 
 def trace_probes(solver: Solver, positions: NDArray[np.float32]) -> NDArray[np.void]:

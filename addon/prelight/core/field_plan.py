@@ -9,7 +9,7 @@ import numpy as np
 from .boxes import Boxes, Doubles, reach, upright_boxes
 from .errors import PrelightError, Problem
 from .settings import Settings
-from .snapshot import Snapshot
+from .snapshot import Floats, Mesh, Snapshot
 from .volumes import Volume
 
 MOST_PROBES = 500_000  # at the spacing, before any cell is halved
@@ -63,21 +63,26 @@ def plan_field(snapshot: Snapshot, settings: Settings, buried: Sequence[str] = (
     return FieldPlan(tuple(v.name for v in volumes), boxes, spacings, spacing, low, size, problems)
 
 
+def _bounds_of_faces(mesh: Mesh) -> tuple[Floats, Floats]:
+    is_used = np.zeros(len(mesh.positions), bool)
+    is_used[mesh.triangles] = True
+    columns = mesh.positions[is_used].T.copy()  # NumPy is many times faster along a contiguous axis.
+    return columns.min(axis=1), columns.max(axis=1)
+
+
 class _Level:
     """The bounds of all that gets baked light."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         meshes = snapshot.meshes
         copies = [
-            c for c in snapshot.copies if c.role in ("lightmap", "vertex") and len(meshes[c.mesh].positions)
+            c for c in snapshot.copies if c.role in ("lightmap", "vertex") and len(meshes[c.mesh].triangles)
         ]
         if not copies:
             raise PrelightError(
                 "Probes need a level, but no visible surface has the role Lightmap or Vertex."
             )
-        # NumPy is many times faster along a contiguous axis.
-        columns = {index: meshes[index].positions.T.copy() for index in {copy.mesh for copy in copies}}
-        bounds = {index: (its.min(axis=1), its.max(axis=1)) for index, its in columns.items()}
+        bounds = {index: _bounds_of_faces(meshes[index]) for index in {copy.mesh for copy in copies}}
         ends = np.array([bounds[copy.mesh] for copy in copies], float).reshape(-1, 2, 3)
         matrices = np.array([copy.world_from_object for copy in copies]).reshape(-1, 4, 4)
         centres = np.einsum("nij,nj->ni", matrices[:, :3, :3], ends.mean(axis=1)) + matrices[:, :3, 3]

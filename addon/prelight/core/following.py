@@ -14,7 +14,12 @@ from .progress import Progress
 from .settings import Settings
 from .snapshot import Snapshot
 from .solver import Solver
+from .volumes import Volume
 from .work import Work
+
+
+def _baked_volumes(snapshot: Snapshot) -> tuple[Volume, ...]:
+    return tuple(volume for volume in snapshot.volumes if volume.kind != "hemisphere")
 
 
 def _can_follow(solver: Solver, snapshot: Snapshot, settings: Settings) -> bool:
@@ -23,7 +28,7 @@ def _can_follow(solver: Solver, snapshot: Snapshot, settings: Settings) -> bool:
     return (
         settings == solver.settings
         and snapshot.meshes is before.meshes
-        and snapshot.volumes is before.volumes
+        and is_same(_baked_volumes(snapshot), _baked_volumes(before))
         and group_names(snapshot, settings) == group_names(before, settings)
         and solver.can_relight(snapshot)
     )
