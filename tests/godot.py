@@ -16,6 +16,9 @@ window/size/viewport_width=64
 window/size/viewport_height=64
 [rendering]
 lights_and_shadows/directional_shadow/size=1024
+[threading]
+; With two workers and no shader cache, both wait for shaders that no third one compiles.
+worker_pool/max_threads=16
 """
 
 
