@@ -18,6 +18,7 @@ from prelight.core.reflection_bake import prefiltered
 from prelight.core.reflections import texel_directions, texels_towards
 from prelight.sync import read_scene, read_settings
 from prelight.sync.volumes import read_volumes
+from prelight.ui.datablocks import PRELIGHT_PT_object
 
 UP = [(0, 0, 1)]
 
@@ -204,3 +205,9 @@ def test_each_roughness_is_the_mean_under_its_ggx_lobe():
         cosines = np.maximum(2 * (1 - u) / (1 + ((level / 4) ** 4 - 1) * u) - 1, 0)
         expected = 1 + (cosines**2).sum() / cosines.sum() * texel_directions(64 >> level) @ axis
         assert np.abs(cubemap[0, ..., 0] - expected).max() < 0.02
+
+
+def test_an_empty_is_offered_a_role_unless_it_is_a_volume(scene):
+    for empty, has_role in ((scenes.place("Kit", None), True), (volume((0, 0, 0), (1, 1, 1)), False)):
+        with bpy.context.temp_override(object=empty):
+            assert PRELIGHT_PT_object.poll(bpy.context) == has_role
