@@ -199,10 +199,34 @@ def test_a_batch_goes_on_past_a_scene_whose_process_is_killed():
     assert report("second_export")["status"] == "baked"
 
 
+def in_blender(home, *arguments):
+    given = blender(home, *arguments) | {"cwd": Path.cwd()}
+    return subprocess.run(**given, capture_output=True, text=True, timeout=PATIENCE)
+
+
+def test_a_real_blender_that_trusts_scripts_runs_none_of_a_scenes(blender_home):
+    def trust(value):
+        line = f"bpy.context.preferences.filepaths.use_scripts_auto_execute = {value}"
+        in_blender(blender_home, "-b", "--python-expr", f"import bpy; {line}; bpy.ops.wm.save_userpref()")
+
+    yard()
+    script = bpy.data.texts.new("start.py")
+    script.write("open('ran', 'w').close()")
+    script.use_module = True
+    save("level.blend")
+    trust(True)
+    try:
+        done = in_blender(blender_home, "--command", "prelight", "bake", "level.blend", *QUICK)
+        assert done.returncode == 0 and not Path("ran").exists(), done
+        in_blender(blender_home, "-b", "level.blend")
+        assert Path("ran").exists()
+    finally:
+        trust(False)
+
+
 def test_a_real_blender_runs_a_batch(blender_home, tmp_path):
     def command(*arguments):
-        given = blender(blender_home, "--command", "prelight", "bake", *arguments, *QUICK)
-        return subprocess.run(**given | {"cwd": tmp_path}, capture_output=True, text=True, timeout=PATIENCE)
+        return in_blender(blender_home, "--command", "prelight", "bake", *arguments, *QUICK)
 
     scenes.plane()
     bpy.ops.wm.obj_export(filepath=str(tmp_path / "level.obj"))
