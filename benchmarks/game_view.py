@@ -16,13 +16,14 @@ import measuring
 import garden
 import gpu
 import prelight
-from prelight.sync.game import read_game
 from prelight.viewport.frame import read_colours
 from prelight.viewport.game.camera import frame_values
-from prelight.viewport.game.chain import EFFECTS
+from prelight.viewport.game.chain import CHAIN, EFFECTS
 from prelight.viewport.game.offscreen import Film
+from prelight.viewport.game.surfaces import Surfaces
 from prelight.viewport.offscreen import eye_of
 
+ONE_PIXEL = 0, 0, 1, 1, 4, 0, "FLOAT"
 MAKERS = ("GPUTexture", "GPUFrameBuffer", "GPUVertBuf", "GPUUniformBuf", "GPUShaderCreateInfo")
 
 
@@ -46,43 +47,53 @@ def measure_passes(film, eye, frames):
         for each, target in chain.steps(frame.size, values):
             finish(target.buffer)
             name = f"{EFFECTS[each.get('needs', '')]}: {each['shader']}"
-            spent[name] += -before + (before := time.perf_counter())
+            now = time.perf_counter()
+            spent[name], before = spent[name] + now - before, now
             sizes[name] += target.bytes * (1 + each.get("remembers", 0))
         for name, taken in spent.items():
             seconds[name].append(taken)
     for name, taken in seconds.items():
-        print(f"  {name:28}{1000 * min(taken):8.1f} ms {sizes[name] / 1e6:8.2f} MB")
+        show(name, 1000 * min(taken), sizes[name])
 
 
 def measure_surfaces(film, eye, frames):
-    """What each kind adds to the surfaces, with the others drawn plainly."""
-    looks = {
-        bpy.data.materials[name].prelight_game: look for name, look in read_game(film.scene).materials.items()
-    }
-    kinds = {"fur": "fur", "water": "water"} | {
-        f"blend buffer: {n}": n for n in ("full", "quarter", "sixteenth")
-    }
+    """Fur and water by what they add to ordinary surfaces, and each blend buffer by its own draws."""
+    chain, draw_parts, blending = film.camera.chain, Surfaces._draw_parts, defaultdict(list)
+    looks = [material.prelight_game for material in bpy.data.materials]
+    kinds = {look: look.kind for look in looks if look.kind in ("fur", "water")}
+
+    def timed_parts(surfaces, parts, values):
+        buffer = gpu.state.active_framebuffer_get()
+        finish(film.frame.buffer)
+        seconds, _ = measuring.timed(
+            lambda: (draw_parts(surfaces, parts, values), buffer.read_color(*ONE_PIXEL))
+        )
+        blending[values.get("buffer_size")].append(seconds)
+
+    def draw():
+        values = film.camera.values | frame_values(film.frame, eye) | {"actors": film.actors}
+        film.camera.surfaces.draw(chain, film.frame, eye, values)
+        finish(film.frame.buffer)
 
     def cost(wanted):
-        for own, look in looks.items():
-            name = look["kind"] if look["kind"] in ("solid", "fur", "water") else look["blend_size"]
-            own.kind = look["kind"] if name == wanted else "solid"
+        for look, kind in kinds.items():
+            look.kind = kind if kind == wanted else "solid"
         film.shoot(eye)
-        values = film.camera.values | frame_values(film.frame, eye) | {"actors": film.actors}
-
-        def draw():
-            film.camera.surfaces.draw(film.camera.chain, film.frame, eye, values)
-            finish(film.frame.buffer)
-
         return best(draw, frames)
 
-    plain, targets = cost(None), film.camera.chain.targets
-    print(f"  {'ordinary surfaces':28}{plain:8.1f} ms")
-    for label, kind in kinds.items():
-        size = targets[kind].bytes if kind in targets else 0
-        if kind == "water":  # The mirror has a quarter of the pixels, and four bytes of depth for each.
-            size = targets["bottom"].bytes * (1 + 1.5 / 4)
-        print(f"  {label:28}{cost(kind) - plain:+8.1f} ms {size / 1e6:8.2f} MB")
+    with mock.patch.object(Surfaces, "_draw_parts", timed_parts):
+        best(draw, frames)
+    for name in CHAIN["blend_buffers"]:
+        target = chain.targets[name]
+        show(f"blend buffer: {name}", 1000 * min(blending[target.size]), target.bytes)
+    plain = cost(None)
+    show("fur", cost("fur") - plain, 0)
+    # The mirror has a quarter of the pixels, and four bytes of depth for each.
+    show("water", cost("water") - plain, chain.targets["bottom"].bytes * (1 + 1.5 / 4))
+
+
+def show(name, milliseconds, size):
+    print(f"  {name:28}{milliseconds:8.1f} ms {size / 1e6:8.2f} MB")
 
 
 def main():

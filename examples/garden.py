@@ -53,7 +53,7 @@ def see_through(material, alpha):
 
 
 def build_arcade():
-    wall, stone = paint("Wall", plaster((0.72, 0.3, 0.14))), paint("Stone", plaster((0.76, 0.68, 0.55)))
+    wall, stone = paint("Wall", plaster((0.72, 0.3, 0.14))), paint("Stone", plaster((0.8, 0.66, 0.46)))
     box("Back Wall", (-9, 9), (9.5, 9.8), (0, 5), wall)
     box("Arcade Roof", (-9, 9), (7.2, 9.5), (4, 4.2), wall)
     box("Cornice", (-9, 9), (6.6, 7.4), (4.2, 4.45), stone, bevel=0.05)
@@ -157,7 +157,16 @@ def build():
     scene.camera.rotation_euler.x, scene.camera.data.lens = radians(89), 27
     scene.view_settings.view_transform = "Standard"
     scene.prelight.texel_size, scene.prelight.probe_spacing, scene.prelight.sun_mask = 0.07, 2, True
-    styled(scene, is_on=True, adapt_range=0.5, star=0.35, blur=0.5, focus_distance=3.6, focus_range=2)
+    styled(
+        scene,
+        is_on=True,
+        exposure=0.45,
+        adapt_range=0.5,
+        star=0.35,
+        blur=0.5,
+        focus_distance=3.6,
+        focus_range=2,
+    )
 
     def set_hour(is_night):
         for each in nightly:

@@ -100,8 +100,7 @@ def browsers_picture(browser, size=SIZE):
 @pytest.mark.skipif(not HAS_GPU, reason="this bpy has no GPU context without a window")
 def test_the_browser_agrees_with_the_viewport(scene, browser, tmp_path):
     build_level(scene)
-    styled(scene, adapt_seconds=0, star=0.5, blur=2, focus_distance=6.5)
-    only(adapts=True, tone_curve="filmic", bloom=0.5, storage="konami")
+    styled(scene, is_on=True, adapt_seconds=0, star=0.5, blur=2, focus_distance=6.5, storage="konami")
     prelight.export(tmp_path)
     wanted = Film(scene, SIZE).shoot(scene.camera)
     with browser.viewing(tmp_path, SIZE):
@@ -116,7 +115,7 @@ def test_the_browser_agrees_with_the_viewport(scene, browser, tmp_path):
 def test_the_browser_turns_off_what_does_not_compile_and_stands_one_pixel(scene, browser, tmp_path):
     scenes.sky(0.5)
     scenes.plane()
-    only(adapts=True)
+    only(adapts=True, adapt_seconds=0)
     bake()
     prelight.export(tmp_path)
     with browser.viewing(tmp_path, (1, 1)):
