@@ -13,6 +13,9 @@ enum { GRAIN = 8192, SHARP_LEVELS = 3 };
 /* Halves the flow between normals 12 degrees apart. */
 #define BEND_COST 20.0f
 
+/* From this relative variance to twice as much, a texel's light comes to rest on a few rays. */
+#define SPARSE 0.2f
+
 /* Of each pair, a pass along x goes from the first to the second, and one along y back. */
 typedef struct filtering {
     rgba *light[2];
@@ -140,6 +143,24 @@ static void find_flows(void *context, uint32_t begin, uint32_t end, uint32_t wor
             self->flows[i].shares[way] = sharp_flow(self, i, self->links[i].ways[way] / 4);
 }
 
+/* The texel's flows along the axis. Learnt ones shed more of a lone bright ray than its neighbours take,
+ * which would lose light that few rays find. So there, both ends agree on one flow. */
+PL_INLINE pl_flows flows_of(const filtering *self, uint32_t i)
+{
+    const pl_surroundings *seen = self->surroundings[self->axis];
+    pl_flows flows = self->flows[i];
+    for (uint32_t way = 2 * self->axis; seen && way < 2 * self->axis + 2; way++) {
+        uint32_t j = self->links[i].ways[way] / 4;
+        uint32_t back = self->links[i].ways[way] % 4 ^ 1;
+        float sparseness = pl_min(pl_max(seen[i].variance, seen[j].variance) / SPARSE - 1, 1);
+        if (sparseness > 0 && self->links[j].ways[back] / 4 == i) {
+            flows.shares[way] += 0.5f * sparseness * (self->flows[j].shares[back] - flows.shares[way]);
+            flows.changes[way] -= 0.5f * sparseness * (self->flows[j].changes[back] + flows.changes[way]);
+        }
+    }
+    return flows;
+}
+
 /* What flows to a texel that has `own` from a neighbour that has `other`. */
 PL_INLINE rgba flowed(rgba sum, rgba own, rgba other, const pl_flows *flows, uint32_t way)
 {
@@ -147,7 +168,7 @@ PL_INLINE rgba flowed(rgba sum, rgba own, rgba other, const pl_flows *flows, uin
     return rgba_step(sum, unexplained, flows->shares[way]);
 }
 
-PL_INLINE void diffuse_basis(const filtering *self, uint32_t i)
+PL_INLINE void diffuse_basis(const filtering *self, uint32_t i, const pl_flows *flows)
 {
     rgba(*from)[PL_BASIS] = self->basis[self->axis];
     rgba *to = self->basis[!self->axis][i];
@@ -157,18 +178,18 @@ PL_INLINE void diffuse_basis(const filtering *self, uint32_t i)
         uint32_t link = self->links[i].ways[way];
         pl_turn turn = self->turns[i].ways[way];
         for (uint32_t k = 0; k < PL_BASIS && turn != PL_UNRELATED; k++)
-            to[k] = flowed(to[k], from[i][k], from[link / 4][pl_turned(turn, k)], &self->flows[i], way);
+            to[k] = flowed(to[k], from[i][k], from[link / 4][pl_turned(turn, k)], flows, way);
         bool ends = self->longer_links[i].ways[way] / 4 == i;
         self->longer_turns[i].ways[way] =
             (uint8_t)(ends ? PL_SAME_FRAME : pl_turn_after(turn, self->turns[link / 4].ways[link % 4]));
     }
 }
 
-PL_INLINE void diffuse_surroundings(const filtering *self, uint32_t i)
+PL_INLINE void diffuse_surroundings(const filtering *self, uint32_t i, const pl_flows *flows)
 {
     const pl_surroundings *from = self->surroundings[self->axis];
     const uint32_t *ways = &self->links[i].ways[(size_t)2 * self->axis];
-    const float *shares = &self->flows[i].shares[(size_t)2 * self->axis];
+    const float *shares = &flows->shares[(size_t)2 * self->axis];
     self->surroundings[!self->axis][i] =
         pl_blend_surroundings(&from[i], &from[ways[0] / 4], &from[ways[1] / 4], shares[0], shares[1]);
 }
@@ -180,17 +201,18 @@ static void diffuse(void *context, uint32_t begin, uint32_t end, uint32_t worker
     const rgba *from = self->light[self->axis];
     for (uint32_t i = begin; i < end; i++) {
         rgba light = from[i];
+        pl_flows flows = flows_of(self, i);
         for (uint32_t way = 2 * self->axis; way < 2 * self->axis + 2; way++) {
             uint32_t link = self->links[i].ways[way];
-            light = flowed(light, from[i], from[link / 4], &self->flows[i], way);
+            light = flowed(light, from[i], from[link / 4], &flows, way);
             uint32_t onward = self->links[link / 4].ways[link % 4];
             self->longer_links[i].ways[way] = onward / 4 == link / 4 ? 4 * i + way : onward;
         }
         self->light[!self->axis][i] = light;
         if (self->turns)
-            diffuse_basis(self, i);
+            diffuse_basis(self, i, &flows);
         if (self->surroundings[0] && self->level + 1 < PL_LEARNT_LEVELS)
-            diffuse_surroundings(self, i);
+            diffuse_surroundings(self, i, &flows);
     }
 }
 
