@@ -15,6 +15,7 @@ from exports import SCHEMA
 from games import bake, exposure_box, only, styled
 from prelight.sync.game import read_game
 from prelight.sync.game_properties import BOX, MATERIAL, SCENE
+from prelight.ui import game as ui
 from prelight.viewport.game.offscreen import Film
 from views import HAS_GPU
 
@@ -62,8 +63,14 @@ def test_settings_are_saved_and_exported_and_never_outdate_the_bake(scene, tmp_p
 
 
 def test_the_manual_names_every_setting():
-    page = (Path(__file__).parents[1] / "docs/game-view.md").read_text()
+    page = (Path(__file__).parents[1] / "docs/game-view.md").read_text().partition("## In the export")[0]
     assert set(re.findall(r"^\| `(\w+)`", page, re.MULTILINE)) == {*SCENE, *MATERIAL, *BOX}
+
+
+def test_the_panels_can_show_every_setting():
+    shown = {name for by_value in ui.FOLLOWERS.values() for names in by_value.values() for name in names}
+    shown |= {*ui.CAMERA, *ui.BOX, *ui.MATERIAL}
+    assert shown == {*SCENE, *MATERIAL, *BOX} - {"is_on", "is_box"}
 
 
 def build_level(scene):

@@ -10,9 +10,12 @@ from ..sync.game import is_exposure_box, is_game_on
 from ..viewport import view
 from .widgets import NeedsBake, Outcome, Sidebar, form, reporting
 
+CAMERA = ("exposure", "adapts", "tone_curve", "bloom", "star", "blur", "storage")
+BOX = ("stops", "blend")
+MATERIAL = ("kind", "half_lambert", "camera_light")
 _BLENDED = ("blend_size", "blend_opacity", "softness", "edge_fade")
 # What is shown under a setting, by its value; True stands for any but 0 and "off".
-_FOLLOWERS: dict[str, dict[Any, tuple[str, ...]]] = {
+FOLLOWERS: dict[str, dict[Any, tuple[str, ...]]] = {
     "adapts": {True: ("middle_grey", "adapt_range", "adapt_seconds")},
     "tone_curve": {"reinhard": ("white",)},
     "bloom": {True: ("bloom_threshold", "bloom_spread")},
@@ -31,7 +34,7 @@ _FOLLOWERS: dict[str, dict[Any, tuple[str, ...]]] = {
 def _draw_settings(layout: bpy.types.UILayout, holder: bpy.types.ID, names: Iterable[str]) -> None:
     values, whole = holder.prelight_game, form(layout)
     for name in names:
-        value, followers = getattr(values, name), _FOLLOWERS.get(name, {})
+        value, followers = getattr(values, name), FOLLOWERS.get(name, {})
         shown = () if value in (0, "off") else followers.get(value, followers.get(True, ()))
         for each in (name, *shown):
             whole.prop(values, each)
@@ -79,12 +82,10 @@ class PRELIGHT_PT_game(Sidebar, bpy.types.Panel):
         scene, layout = context.scene, self.layout
         text = "Game View" if has_bake(scene) else "Bake to See It"
         layout.operator("prelight.game_view", text=text, icon="VIEW_CAMERA", depress=_is_shown(scene))
-        _draw_settings(
-            layout, scene, ("exposure", "adapts", "tone_curve", "bloom", "star", "blur", "storage")
-        )
+        _draw_settings(layout, scene, CAMERA)
         layout.operator("prelight.add_exposure_box", icon="CUBE")
         if context.object and is_exposure_box(context.object):
-            _draw_settings(layout, context.object, ("stops", "blend"))
+            _draw_settings(layout, context.object, BOX)
 
 
 class PRELIGHT_PT_game_material(Sidebar, bpy.types.Panel):
@@ -93,7 +94,7 @@ class PRELIGHT_PT_game_material(Sidebar, bpy.types.Panel):
     def draw(self, context: bpy.types.Context) -> None:
         if material := context.object and context.object.active_material:
             self.layout.label(text=material.name, icon="MATERIAL", translate=False)
-            _draw_settings(self.layout, material, ("kind", "half_lambert", "camera_light"))
+            _draw_settings(self.layout, material, MATERIAL)
         else:
             self.layout.label(text="Select an object with a material")
 
