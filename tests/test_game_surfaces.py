@@ -11,7 +11,7 @@ from mathutils import Matrix
 from prelight.viewport.game import shaders
 from prelight.viewport.game.offscreen import Film
 from prelight.viewport.renderer import Eye
-from views import ABOVE, needs_gpu, places, view
+from views import ABOVE, needs_gpu, places, unit, view
 
 pytestmark = needs_gpu
 
@@ -140,6 +140,21 @@ def test_water_mixes_the_bottom_with_the_mirror_image_of_what_moves(scene, degre
         below = film.shoot(slanted(angle))[10]
         np.testing.assert_allclose(below[16 + 8 * side], (fresnel, bottom, 0), atol=0.005)
         np.testing.assert_allclose(below[16 - 8 * side], (0, bottom, 0), atol=0.005)
+
+
+def test_ripples_tilt_the_water_by_six_waves_that_move_with_the_timeline(scene):
+    scenes.sky(1)
+    water = styled(scenes.diffuse(0), kind="water", ripples=1, ripple_size=5, clarity=0.001)
+    scenes.plane(size=20, material=water)
+    bake()
+    scene.frame_set(2 * scene.render.fps)
+    angle, slope = 1.2, np.zeros((16, 16, 2))
+    place = places()[..., :2] / (1, np.cos(angle)) / 5
+    for k in range(6):
+        heading, number = np.array([np.cos(2.4 * k), np.sin(2.4 * k)]), 2 * np.pi * 1.31**k
+        slope += heading * np.cos(number * (place + 0.08 * slope) @ heading - 2 * number**0.5)[..., None]
+    cosine = unit(np.dstack([-0.3 * slope / 6, np.ones((16, 16))])) @ (0, -np.sin(angle), np.cos(angle))
+    np.testing.assert_allclose(shoot(slanted(angle))[..., 0], 0.02 + 0.98 * (1 - cosine) ** 5, atol=0.005)
 
 
 def test_no_frame_after_the_first_makes_a_buffer_or_a_program(scene, monkeypatch):

@@ -37,6 +37,8 @@ class Game {
     ]);
     this.values = { ...settings, clock: 0, boxes: table(rows.length ? rows : Array(20).fill(0), 5) };
     for (const [name, items] of Object.entries(chain.choices)) this.values[name] = items.indexOf(settings[name]);
+    const switches = ["exposure", "tone_curve", ...Object.keys(chain.effects)];
+    this.hasEffects = materials.length + boxes.length > 0 || switches.some((name) => this.values[name]);
     this.surfaces = new Surfaces(this, level.scene, materials, sky);
     renderer.debug.onShaderError = (gl, program, vertex, fragment) => {
       const effect = gl.getShaderSource(fragment).match(/\/\/ effect: (.*)/)?.[1];
@@ -48,7 +50,7 @@ class Game {
   }
 
   get isShown() {
-    return this.isOn && !this.faults.has(this.#effect());
+    return this.isOn && this.hasEffects && !this.faults.has(this.#effect());
   }
 
   /** Draws the scene into `frame`, and returns the target that holds the picture. */
