@@ -6,6 +6,7 @@ disk and starts no Blender: of the module bpy it uses only the Embree library.
 
 import asyncio
 import importlib.metadata
+import logging
 import pickle
 import threading
 import time
@@ -47,6 +48,7 @@ class Farm:
             ) from error
         if not share.scheduler.strip():  # Dask would start a cluster of its own.
             raise PrelightError("--scheduler needs an address, such as tcp://host:8786.")
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # What matters is raised as well.
         self._share, self._key = share, ""
         self._warming: list[Any] = []
         with self._failing("does not answer"):

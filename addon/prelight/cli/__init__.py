@@ -26,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     try:
         if words == [batch.CHILD]:
-            return batch.run_child()
+            batch.run_child()
         arguments = make_parser().parse_args(words)
         return (COMMANDS.get(arguments.command) or arguments.run)(arguments) or 0
     except FAULTS as error:

@@ -9,11 +9,13 @@ import sys
 import tempfile
 import threading
 import time
+import traceback
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
 from queue import SimpleQueue
+from typing import NoReturn
 
 from ..core.errors import Cancelled, PrelightError
 from ..core.export_options import ExportOptions
@@ -151,6 +153,7 @@ class _Batch:
 
     def _wait_for_child(self, order: str, log: Path) -> int:
         command, environment = [scenes.blender_program(), "--command", "prelight"], dict(os.environ)
+        environment |= dict.fromkeys(("TMPDIR", "TEMP"), str(log.parent))  # so that it leaves nothing behind
         if not command[0]:
             # -P keeps the scenes' folder, which may hold anything, out of the imports.
             command = [sys.executable, "-P", "-m", "prelight"]
@@ -178,7 +181,7 @@ def _write_report(job: Job, outcome: Outcome, seconds: float) -> None:
             partial.write_text(json.dumps(report, indent=2, default=str))
 
 
-def run_child() -> int:
+def run_child() -> NoReturn:
     """Takes an order on the standard input, and dies with the batch, which holds that open."""
     lifeline = os.fdopen(os.dup(0), "rb", 0)
     with Path(os.devnull).open() as nothing:
@@ -197,6 +200,10 @@ def run_child() -> int:
         )
     except FAULTS as error:
         outcome = Outcome("failed", in_a_line(error))
+    except Exception as error:
+        traceback.print_exc()
+        outcome = Outcome("failed", f"A fault in Prelight: {error!r}")
     with replacing_file(Path(order["answer"])) as partial:
         partial.write_text(json.dumps(asdict(outcome)))
-    return 0
+    # While the other thread lives, bpy 4.5 hangs in an ordinary exit.
+    os._exit(0)

@@ -66,8 +66,9 @@ class _Run:
 
     def _after_saving(self, saved: Path, files: dict[Path, stamps.Signature]) -> dict[Path, stamps.Signature]:
         """A scene that was saved over no longer needs the pages of its older bake."""
-        from ..output.pages import PAGE_FILE
+        from ..output.pages import PAGE_FILE, remove_unused_page_files
 
+        remove_unused_page_files()
         kept = (path for path in files if path.resolve() != saved.resolve())
         return {path: files[path] for path in kept if not PAGE_FILE.fullmatch(path.name)} | stamps.sign(
             [saved]
