@@ -55,6 +55,12 @@ def sphere(name="Sphere", radius=1.0, material=None, segments=16, smooth=True, *
         )
         for face in shape.faces:
             face.smooth = smooth
+        # Blender orders the faces anew on each run, which would reseed the bake.
+        ranks = {
+            face: k
+            for k, face in enumerate(sorted(shape.faces, key=lambda face: face.calc_center_bounds()[:]))
+        }
+        shape.faces.sort(key=ranks.get)
 
     return _primitive(name, build, material, placement)
 
