@@ -233,6 +233,7 @@ def test_a_failure_while_storing_leaves_the_last_bake(level, tmp_path, monkeypat
     ids=["cancel", "ctrl-c"],
 )
 def test_a_stopped_bake_leaves_the_last_one(level, stop, raised):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts deaf to it.
     report, before = bake(), file_state()
     with pytest.raises(raised):
         bake(texel_size=0.003, quality="final", watch=stop)
