@@ -131,6 +131,22 @@ def test_a_material_that_gltf_cannot_hold_is_named_and_keeps_its_mean_colour(flo
     assert colour == pytest.approx([0.4, 0, 0.2, 1], abs=0.05)
 
 
+@pytest.mark.parametrize("has_eevee_output", [False, True])
+def test_a_material_is_exported_as_cycles_renders_it(floor, tmp_path, has_eevee_output):
+    inputs = {"Emission Color": (1, 0.5, 0), "Emission Strength": 1}
+    flame = floor.data.materials[0] = scenes.shader("BsdfPrincipled", inputs)
+    tree = flame.node_tree
+    tree.get_output_node("ALL").target = "CYCLES"
+    if has_eevee_output:
+        other = scenes.node(tree, "OutputMaterial", {"Surface": scenes.node(tree, "BsdfDiffuse")})
+        other.target = "EEVEE"
+    names = tree.nodes.keys()
+    bake()
+    assert prelight.export(tmp_path) == ()
+    assert export(tmp_path).surfaces[0].material["emissiveFactor"] == pytest.approx([1, 0.5, 0])
+    assert tree.nodes.keys() == names and tree.get_output_node("CYCLES").target == "CYCLES"
+
+
 def test_heights_become_a_normal_map_and_mi_maps_come_along(floor, tmp_path):
     def build(tree):
         waves = np.tile(0.5 + 0.5 * np.sin(np.arange(32) * 2 * pi / 32)[None, :, None], (32, 1, 3))

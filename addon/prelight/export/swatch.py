@@ -35,7 +35,7 @@ def export_swatch(materials: Sequence[tuple[bpy.types.Material, Sequence[str]]],
             mesh.uv_layers[0].name = "Prelight swatch"
             for layer in layers:
                 mesh.uv_layers.new(name=layer)
-            mesh.materials.append(_translatable(material, scratch))
+            mesh.materials.append(_translatable(_pruned(material, scratch), scratch))
             collection.objects.link(scratch.object(mesh))
         bpy.context.scene.collection.children.link(collection)
         cleanup.callback(logging.disable, logging.root.manager.disable)
@@ -50,6 +50,36 @@ def export_swatch(materials: Sequence[tuple[bpy.types.Material, Sequence[str]]],
                 export_current_frame=True,
                 export_animations=False,
             )
+
+
+def _pruned(material: bpy.types.Material, scratch: Scratch) -> bpy.types.Material:
+    """Only the shaders that Cycles renders, as the bake read those. The exporter would take EEVEE's."""
+    output = material.node_tree and material.node_tree.get_output_node("CYCLES")
+    if not output:
+        return material
+    idle = _idle_nodes(material.node_tree, output)
+    if not idle and output.target == "ALL":
+        return material
+    stand_in = scratch.own(material.copy())
+    tree = stand_in.node_tree
+    for name in idle:
+        tree.nodes.remove(tree.nodes[name])
+    tree.nodes[output.name].target = "ALL"
+    tree.nodes[output.name].is_active_output = True
+    return stand_in
+
+
+def _idle_nodes(tree: bpy.types.NodeTree, output: bpy.types.Node) -> list[str]:
+    used, found = set(), {output}
+    while found:
+        used |= found
+        found = {link.from_node for link in tree.links if link.to_node in found} - used
+    return [
+        node.name
+        for node in tree.nodes
+        if node not in used
+        and (node.type == output.type or any(socket.type == "SHADER" for socket in node.outputs))
+    ]
 
 
 def _translatable(material: bpy.types.Material, scratch: Scratch) -> bpy.types.Material:
