@@ -55,6 +55,7 @@ def test_a_job_file_from_windows_is_read(encoding):
         ('file = "levels\\town.blend"', ["single quotes"]),
         ('file = "C:\\Users\\town.blend"', ["line 2", "single quotes"]),
         ("file = 3", ['"file" must be text']),
+        ("sky = -1", ['"sky" must be', "scene 1"]),
         ("sky = 1", ['"file" is missing']),
         ("settings.texel-size = 1", ['"settings.texel-size"', '"settings.texel_size"']),
         ('quality = "draft"', ['"quality"', '"settings.quality"']),

@@ -63,6 +63,8 @@ def test_a_wrong_folder_or_port_is_named(folder, tmp_path):
         Viewer(folder, tmp_path)
     with Viewer(folder) as first, pytest.raises(PrelightError, match="Cannot listen"):
         Viewer(folder, port=first.server_port)
+    with pytest.raises(PrelightError, match="end at 65535"):
+        Viewer(folder, port=99999)
 
 
 def test_the_command_needs_no_blender(folder):
@@ -80,6 +82,8 @@ def test_a_plugin_brings_all_that_it_includes(tmp_path):
     with pytest.raises(PrelightError, match=r"no project\.godot"):
         install_plugin("godot", tmp_path)
     (tmp_path / "project.godot").touch()
+    with pytest.raises(PrelightError, match="is a file"):
+        install_plugin("three", tmp_path / "project.godot")
     for engine in ("godot", "three"):
         home = install_plugin(engine, tmp_path)
         (home / "mine.txt").touch()

@@ -1,6 +1,7 @@
 """TOML job files. docs/batch.md describes them."""
 
 import codecs
+import math
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -92,6 +93,8 @@ def _check_table(table: Mapping[str, Any], kinds: Mapping[str, Any]) -> None:
     for key, value in table.items():
         if not isinstance(value, kinds[key]) or isinstance(value, bool):
             raise PrelightError(f'"{key}" must be {KINDS[kinds[key]]}, not {value!r}.')
+    if not 0 <= table.get("sky", 0) < math.inf:
+        raise PrelightError(f'"sky" must be a number from 0 up, not {table["sky"]}.')
     if not all(isinstance(name, str) for name in table.get("light_sets", ())):
         raise PrelightError('"light_sets" must be a list of names in quotes.')
     for name, declared in TABLES.items():

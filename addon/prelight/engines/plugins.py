@@ -13,6 +13,8 @@ def install_plugin(engine: str, project: Path) -> Path:
     """Returns the plug-in's folder. An earlier copy's files are replaced, and all others stay."""
     if engine == "godot" and not (project / "project.godot").is_file():
         raise PrelightError(f"{project} has no project.godot. Name the folder of a Godot project.")
+    if project.is_file():
+        raise PrelightError(f"{project} is a file. Name the project's folder.")
     place, suffix = ENGINES[engine]
     folder = project / place
     files = {folder / path.name: path for path in (HOME / engine).iterdir() if path.is_file()}

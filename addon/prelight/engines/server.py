@@ -43,7 +43,8 @@ class Viewer(ThreadingHTTPServer):
         try:
             super().__init__((LOOPBACK, port), _Handler)
         except (OSError, OverflowError) as error:
-            raise PrelightError(f"Cannot listen on port {port}: {error}. Choose another.") from error
+            cause = getattr(error, "strerror", "Ports end at 65535")
+            raise PrelightError(f"Cannot listen on port {port}: {cause}. Choose another.") from error
 
     @property
     def url(self) -> str:
