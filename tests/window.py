@@ -22,6 +22,14 @@ MODULE = "bl_ext.user_default.prelight"
 PATIENCE = 120  # seconds; a limit on hanging, not a measure of speed
 # Blender only prints what goes wrong in a panel, a handler or a timer.
 COMPLAINT = re.compile(r"^.*(Traceback|property not found|[Uu]nknown operator|Writing: .*crash).*$", re.M)
+# The viewport outlasts the file, and the test before may have changed it.
+FIRST_VIEW = """
+    space = area().spaces[0]
+    space.show_region_ui = space.overlay.show_overlays = True
+    eye = space.region_3d
+    eye.view_perspective, eye.view_distance, eye.view_location = "PERSP", 18, (0, 0, 0)
+    eye.view_rotation = (0.7122, 0.4414, 0.2874, 0.4640)
+"""
 
 
 def blender(home, *arguments):
@@ -118,7 +126,8 @@ class Window:
         self.run("bpy.ops.wm.read_homefile(use_empty=True, load_ui=False); None", in_viewport=False)
         if path:
             self.run("bpy.ops.wm.open_mainfile(filepath=path, load_ui=False); None", False, path=str(path))
-        self.run(f"import scenes, {MODULE} as prelight; area().spaces[0].show_region_ui = True")
+        self.run(f"import scenes, {MODULE} as prelight")
+        self.run(FIRST_VIEW)
         self.settle()
         self.run("fold(('Check', 'Selection'))")
         self.settle()
