@@ -3,27 +3,13 @@
 
 #include "atlas/arrange.h"
 #include "atlas/inspect.h"
+#include "atlas/tangents.h"
 #include "atlas/unwrap.h"
 
 #define READ_INDICES(call, name, expected_rows, rows)                                                        \
     PL_READ(call, name, 'u', uint32_t, uint32_t, expected_rows, rows)
 #define READ_UVS(call, triangle_count)                                                                       \
     PL_READ(call, "uvs", 'f', float, vec2, 3 * (int64_t)(triangle_count), NULL)
-
-/* The arguments are the arrays, the threads and, if it is wanted, one more number. */
-static bool begin(PyObject *arguments, pl_call *call, int *number)
-{
-    PyObject *arrays;
-    int threads;
-    if (!PyArg_ParseTuple(arguments, number ? "Oii" : "Oi", &arrays, &threads, number))
-        return false;
-    pl_call_begin(call, arrays, threads);
-    return true;
-}
-
-typedef struct signed_tangent {
-    float of[4];
-} signed_tangent;
 
 static pl_meshes borrow_meshes(pl_call *call)
 {
@@ -38,8 +24,7 @@ static pl_meshes borrow_meshes(pl_call *call)
     meshes.loops = READ_INDICES(call, "corners", corner_count, NULL);
     meshes.normals = PL_READ(call, "normals", 'f', float, vec3, corner_count, NULL);
     if (pl_running(&call->job) && PyDict_GetItemString(call->arrays, "tangents"))
-        meshes.tangents =
-            (const void *)PL_READ(call, "tangents", 'f', float, signed_tangent, corner_count, NULL);
+        meshes.tangents = (const void *)PL_READ(call, "tangents", 'f', float, pl_tangent, corner_count, NULL);
     return meshes;
 }
 
@@ -47,7 +32,7 @@ static PyObject *unwrap(PyObject *module, PyObject *arguments)
 {
     (void)module;
     pl_call call;
-    if (!begin(arguments, &call, NULL))
+    if (!pl_call_parse(arguments, &call, NULL))
         return NULL;
     pl_meshes meshes = borrow_meshes(&call);
     int64_t count = meshes.triangle_count;
@@ -68,7 +53,7 @@ static PyObject *inspect_uvs(PyObject *module, PyObject *arguments)
 {
     (void)module;
     pl_call call;
-    if (!begin(arguments, &call, NULL))
+    if (!pl_call_parse(arguments, &call, NULL))
         return NULL;
     pl_meshes meshes = borrow_meshes(&call);
     const vec2 *uvs = READ_UVS(&call, meshes.triangle_count);
@@ -105,7 +90,7 @@ static PyObject *arrange(PyObject *module, PyObject *arguments)
     (void)module;
     pl_call call;
     int page_size = 0;
-    if (!begin(arguments, &call, &page_size))
+    if (!pl_call_parse(arguments, &call, &page_size))
         return NULL;
     pl_arrange_def def = {.page_size = (uint32_t)page_size};
     pl_arrangement out = {0};

@@ -79,3 +79,13 @@ bool pl_call_end(pl_call *call)
     PyErr_Format(errors[status], "%s", call->job.message);
     return false;
 }
+
+bool pl_call_parse(PyObject *arguments, pl_call *call, int *number)
+{
+    PyObject *arrays;
+    int threads;
+    if (!PyArg_ParseTuple(arguments, number ? "Oii" : "Oi", &arrays, &threads, number))
+        return false;
+    pl_call_begin(call, arrays, threads);
+    return true;
+}

@@ -27,6 +27,10 @@ typedef struct pl_array_def {
 /* `arrays` must hold "signals", two int32 (see pl_signals). Always pair with pl_call_end. */
 void pl_call_begin(pl_call *call, PyObject *arrays, int threads);
 
+/* pl_call_begin from the arguments (arrays, threads), and one more number unless `number` is NULL.
+ * False with an exception set; then there is no call to end. */
+bool pl_call_parse(PyObject *arguments, pl_call *call, int *number);
+
 /* The array's memory until pl_call_end, and its rows if `rows` is not NULL. If it is missing or
  * does not fit: NULL, and the job has failed. So borrow several, then ask pl_running once. */
 void *pl_borrow(pl_call *call, pl_array_def def, uint32_t *rows);

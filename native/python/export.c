@@ -12,12 +12,9 @@ typedef struct pixel {
 static PyObject *find_tangents(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    PyObject *arrays;
-    int threads;
-    if (!PyArg_ParseTuple(arguments, "Oi", &arrays, &threads))
-        return NULL;
     pl_call call;
-    pl_call_begin(&call, arrays, threads);
+    if (!pl_call_parse(arguments, &call, NULL))
+        return NULL;
     pl_tangents_def def = {0};
     def.positions = PL_READ(&call, "positions", 'f', float, vec3, PL_ANY_ROWS, &def.vertex_count);
     def.faces = PL_READ(&call, "faces", 'u', uint32_t, uint32_t, PL_ANY_ROWS, &def.triangle_count);

@@ -11,12 +11,9 @@ typedef struct basis_colours {
 static PyObject *number_corners(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    PyObject *arrays;
-    int threads;
-    if (!PyArg_ParseTuple(arguments, "Oi", &arrays, &threads))
-        return NULL;
     pl_call call;
-    pl_call_begin(&call, arrays, threads);
+    if (!pl_call_parse(arguments, &call, NULL))
+        return NULL;
     pl_corners_def def = {0};
     def.positions = PL_READ(&call, "positions", 'f', float, vec3, PL_ANY_ROWS, &def.vertex_count);
     def.vertices = PL_READ(&call, "triangles", 'u', uint32_t, uint32_t, PL_ANY_ROWS, &def.corner_count);
